@@ -10,6 +10,8 @@ import numpy as np
 from osetra.formats.names import chromosome, subject
 from osetra.formats.text import MISSING, TextTable, column_key, find_table, is_number
 
+_GEUVADIS = ["targetid", "gene_symbol", "chr", "coord"]
+
 
 class Expression(NamedTuple):
     samples: list[str]
@@ -24,16 +26,30 @@ class Covariates(NamedTuple):
     values: np.ndarray  # covariates × samples, with an indicator for each level of a categorical one
 
 
+def sample_aliases(genotyped: Collection[str]) -> dict[str, str]:
+    """The genotypes' samples by their own ids and, since GTEx v6p's VCF has ids of DNA samples, by their donors'."""
+    samples_of = Counter(map(subject, genotyped))
+    return {subject(s): s for s in genotyped if samples_of[subject(s)] == 1} | {s: s for s in genotyped}
+
+
 def read_expression(path: Path, genotyped: Collection[str]) -> Expression:
-    """Four leading columns, or QTLtools' six, which end with the strand."""
+    """A BED's four leading columns, QTLtools' six, which end with the strand, or GEUVADIS's four."""
+
+    def is_geuvadis(fields: list[str]) -> bool:
+        return list(map(column_key, fields[:4])) == _GEUVADIS
 
     def is_header(fields: list[str]) -> bool:
-        return len(fields) > 4 and (column_key(fields[0]).startswith("chr") or column_key(fields[1]) == "start")
+        return len(fields) > 4 and (
+            column_key(fields[0]).startswith("chr") or column_key(fields[1]) == "start" or is_geuvadis(fields)
+        )
 
     table = find_table(path, is_header, "header of a phenotype BED (#chr, start, end, gene id, then the samples)")
+    geuvadis = is_geuvadis(table.first)
     genes: dict[str, int] = {}
     chroms, tss, values, first = [], [], [], 0
     for line, fields in table.rows(width=len(table.first)):
+        if geuvadis:  # Coord is the TSS, which a BED has as its end
+            fields[:4] = fields[2], fields[3], fields[3], fields[0]
         if not first:
             stranded = len(fields) > 5 and (fields[5] in ("+", "-") or column_key(table.first[5]) == "strand")
             first = 6 if stranded else 4
@@ -56,9 +72,10 @@ def read_expression(path: Path, genotyped: Collection[str]) -> Expression:
 
 def read_covariates(path: Path, known: Collection[str]) -> Covariates:
     """A row for each covariate or a row for each sample, whichever way the `known` samples run."""
+    aliases = sample_aliases(known)
 
     def names_sample(field: str) -> bool:
-        return field in known or subject(field) in known
+        return field in aliases or subject(field) in aliases
 
     table = find_table(
         path,
@@ -103,7 +120,8 @@ def _encode(table: TextTable, line: int, fields: list[str]) -> np.ndarray:
 
 
 def _people(table: TextTable, samples: list[str], known: Collection[str]) -> list[str]:
-    people = [sample if sample in known else subject(sample) for sample in samples]
+    aliases = sample_aliases(known)
+    people = [aliases.get(sample) or aliases.get(subject(sample), subject(sample)) for sample in samples]
     if repeated := [person for person, count in Counter(people).items() if count > 1]:
         raise table.error(table.first_line, f"sample {repeated[0]} appears twice")
     return people

@@ -10,6 +10,7 @@ from osetra.formats.sumstats.layouts import NAMES
 from osetra.formats.text import TextTable, find_table, has_any
 
 _CHROMOSOME = r"(?i:chr)?(?:\d{1,2}|[XYxy]|MT?)"
+_LEADS = ("lead", "bestsnp")  # the second is the PGC's name
 
 
 class Listed(NamedTuple):
@@ -22,13 +23,13 @@ def read_loci(path: Path) -> list[Listed]:
     def starts(fields: list[str]) -> bool:
         return _is_placed(fields) or bool(re.fullmatch(r"\w[\w.:/-]*\d[\w.:/-]*", fields[0]))
 
-    is_header = has_any(*NAMES["variant"], *NAMES["chrom"], "lead")
+    is_header = has_any(*NAMES["variant"], *NAMES["chrom"], *_LEADS)
     table = find_table(path, lambda f: f[0] != "#" and (is_header(f) or starts(f)), "loci or lead variants")
     header = is_header(table.first)
     if header:
         chrom, pos = table.column(*NAMES["chrom"]), table.column(*NAMES["pos"])
         start, end = table.column("start", "chromstart"), table.column("end", "stop", "chromend")
-        name = table.column("locus", "name", "lead", *NAMES["variant"])
+        name = table.column("locus", "name", *_LEADS, *NAMES["variant"])
         places = (
             [chrom, start, end] if None not in (chrom, start, end) else [chrom, pos] if None not in (chrom, pos) else []
         )
