@@ -1,3 +1,4 @@
+import json
 import shlex
 import shutil
 import sys
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from osetra.cli import main
 from osetra.errors import InputError
 from osetra.model.association import adjust
 from osetra.model.imputation import impute
@@ -108,15 +110,25 @@ def test_a_command_gets_the_panel_as_vcf(tmp_path):
 @pytest.mark.parametrize(
     ("template", "message"),
     [
-        ("echo no licence >&2; exit 3 # {output}", "exited with 3: no licence"),
-        ("true {output}", "wrote no"),
-        ("cp {typed} {output}", "no column r2pred"),
-        ("cat {typed}", "go together"),
+        ("echo starting; printf 'no\\nlicence' >&2; exit 3 # {output}", "exited with 3: no licence"),
+        ("echo too few variants # {output}", "wrote no {output}: too few variants"),
+        ("cp {typed} {output}", "wrote what cannot be used ({output}, line 1: there is no column r2pred or var)"),
     ],
 )
-def test_a_failing_command_is_named(tmp_path, template, message):
-    with pytest.raises(InputError, match=message):
-        harmonised(tmp_path, as_ssf(gwas()), settings=command(template)).data()
+def test_a_failing_command_stops_the_job_with_its_own_message(tmp_path, capsys, template, message):
+    study, pos = harmonised(tmp_path, as_ssf(gwas()), settings=command(template)), small_panel().sites.pos
+    files = {"stores": study.stores[0], "study": tmp_path / "statistics.parquet", "loci": tmp_path / "loci.parquet"}
+    files |= {name: tmp_path / f"{name}.out" for name in ("results", "variants", "sets")}
+    options = [f"--{name}={path}" for name, path in files.items()]
+    with pytest.raises(SystemExit, match="2"):
+        main(["stage", "finemap", "--job", json.dumps(study.job), "--batch", "0", *options])
+    place = f"statistics.imputation.command, at 22:{pos.min()}-{pos.max()}"
+    assert capsys.readouterr().err == f"osetra: error: {place}, {message}\n" and not list(tmp_path.glob("*.out"))
+
+
+def test_a_command_must_name_its_output(tmp_path):
+    with pytest.raises(InputError, match="go together"):
+        harmonised(tmp_path, as_ssf(gwas()), settings=command("cat {typed}"))
 
 
 @pytest.mark.parametrize("df", [5, 66, N, 30_000])

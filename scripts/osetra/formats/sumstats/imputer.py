@@ -21,7 +21,10 @@ _Z = ("z_score", "z")
 def run_imputer(
     template: str, sites: pa.Table, calls: np.ndarray, typed: np.ndarray, z: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns what `model.imputation.impute` does. `calls` are those of all `sites`."""
+    """Returns what `model.imputation.impute` does. `calls` are those of all `sites`.
+
+    A failure is the command's and not the locus's, so it is no InputError, which would only mark the locus as failed.
+    """
     variants = list(zip(*(sites[name].to_pylist() for name in ("variant", "pos", "ref", "alt")), strict=True))
     lines = [" ".join(["_".join(variant[0].split()), *map(str, variant[1:])]) for variant in variants]
     chrom, header = sites["chrom"][0].as_py(), "SNP_name SNP_pos Ref_Allele Alt_Allele"
@@ -40,14 +43,22 @@ def run_imputer(
         done = subprocess.run(
             command, shell=True, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
         )
-        if done.returncode or not Path(values["output"]).exists():
-            cause = f"exited with {done.returncode}" if done.returncode else "wrote no {output}"
-            raise InputError(f"the imputation command {cause}: {' '.join(done.stderr.split())[-300:]}")
-        imputed, r2pred = _read_output(
-            Path(values["output"]), {v[1:]: place for place, v in enumerate(variants)}, len(lines)
-        )
+        output, places = Path(values["output"]), {variant[1:]: place for place, variant in enumerate(variants)}
+        locus = f"{chrom}:{values['start']}-{values['end']}"
+        if done.returncode or not output.exists():
+            raise _failure(done, locus, f"exited with {done.returncode}" if done.returncode else "wrote no {output}")
+        try:
+            imputed, r2pred = _read_output(output, places, len(lines))
+        except InputError as error:
+            cause = str(error).replace(str(output), "{output}")  # the file is gone by the time that anyone reads this
+            raise _failure(done, locus, f"wrote what cannot be used ({cause})") from None
     imputed[typed], r2pred[typed] = z, 1.0
     return imputed, r2pred
+
+
+def _failure(done: subprocess.CompletedProcess[str], locus: str, cause: str) -> ChildProcessError:
+    said = " ".join(done.stderr.split() or done.stdout.split())[-300:]
+    return ChildProcessError(f"statistics.imputation.command, at {locus}, {cause}" + f": {said}" * bool(said))
 
 
 def _haplotypes(lines: list[str], calls: np.ndarray) -> list[str]:
