@@ -100,6 +100,9 @@ def test_phaser_is_phased_only_where_it_says_so(study, tmp_path):
     table = table.assign(bam=table.pop("SUBJECT_ID") + ".sorted", gw_phased=np.arange(len(table)) % 2)
     rows, _ = study.read(table)
     assert rows.phased.tolist() == (table.gw_phased == 1).tolist() and rows["first"].tolist() == table.aCount.tolist()
+    assert study.read(table.rename(columns={"aCount": "A Count", "bCount": "B Count"}))[0].equals(rows)
+    with pytest.raises(InputError, match="column gw_phased has '2'"):
+        study.read(table.assign(gw_phased=2))
 
     cells = HAPLOTYPES.assign(cell=HAPLOTYPES.H1.astype(str) + "|" + HAPLOTYPES.H2.astype(str))
     matrix = cells.pivot(index="GENE_ID", columns="SUBJECT_ID", values="cell").fillna("0|0").reset_index(names="name")

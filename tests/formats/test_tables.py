@@ -4,6 +4,8 @@ import pyarrow as pa
 import pytest
 
 from osetra.errors import InputError
+from osetra.formats.chromatin import read_active_regions
+from osetra.formats.gtf import read_gtf
 from osetra.formats.lists import read_genes, read_samples
 from osetra.formats.phenotypes import read_covariates, read_expression
 from osetra.formats.tables import read_parquet, write_parquet, write_tsv
@@ -71,9 +73,66 @@ def test_sample_lists(saved, text):
     assert read_samples(saved(text), PEOPLE) == {"a", "b"}
 
 
-@pytest.mark.parametrize("text", ["ENSG01.2\n", "Gene_ID\nENSG01\n", "gene_id\tqval\nENSG01.5\t0.05\nENSG02.1\t0.06\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ENSG01.2\n",
+        "Gene_ID\nENSG01\n",
+        "Gene ID\nENSG01\n",
+        "# a gene of the liver\nENSG01\n",
+        "ENSG01\n# the next gene was left out\nENSG01.2\n",
+        "gene_id\tqval\nENSG01.5\t0.05\nENSG02.1\t0.06\n",
+        "# gene_id qval\nENSG01.5 0.05\nENSG02.1 0.06\n",
+        "Table 2, one gene a row\n\ngene_id,q.value\nENSG01.5,0.05\nENSG02.1,0.06\n",
+    ],
+)
 def test_gene_lists(saved, text):
     assert list(read_genes(saved(text))) == ["ENSG01"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("ENSG01, ENSG02, ENSG03\n", "line 1: it has several names on its only line"),
+        ("ensembl\tqval\nENSG01\t0.5\n", "line 1: the header has q-values, but no column gene_id"),
+        ("gene_id qval\nENSG01\nENSG02 0.5\n", "line 2: expected 2 fields but found 1"),
+    ],
+)
+def test_bad_gene_lists(saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_genes(saved(text))
+
+
+@pytest.mark.parametrize("number", ["17,000,000", "17.000.000", "17\xa0000\xa0000"])
+def test_thousands_separators_are_named(saved, number):
+    with pytest.raises(InputError, match=r"line 1: '17.*no thousands separators"):
+        read_active_regions(saved(f"1\t{number}\t{number}\t7_Enh\n1\t5\t9\t7_Enh\n"))
+    with pytest.raises(InputError, match=r"line 1: '17.*no thousands separators"):
+        read_gtf(saved(gtf_row(start=number, end=number) + gtf_row()))
+
+
+def gtf_row(feature="exon", start=100_050, end=100_090, attributes='gene_id "G";'):
+    return f"chr1\t.\t{feature}\t{start}\t{end}\t.\t+\t.\t{attributes}\n"
+
+
+def test_gtf_as_r_writes_it(saved):
+    exons = read_gtf(saved(gtf_row(start="1e+05", end="100010.0") + gtf_row())).exons
+    assert exons["start"].to_pylist() == [100_000, 100_050] and exons["end"].type == pa.int64()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (gtf_row(attributes="ID=exon:1;gene_id=G"), "line 1: this is GFF3"),
+        (gtf_row(attributes='gene_name "N";') + gtf_row(), "the exon at chr1:100050-100090 has no gene_id"),
+        (gtf_row() + gtf_row(start=100.5), "at chr1:100.5-100090 has no proper start and end"),
+        (gtf_row() + gtf_row(end="."), "has no proper start and end"),
+        (gtf_row(feature="CDS"), "no gene, transcript or exon rows"),
+    ],
+)
+def test_bad_gtf(saved, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_gtf(saved(text))
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

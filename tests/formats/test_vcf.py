@@ -56,7 +56,7 @@ def test_real_haplotypes_come_back_whole(tmp_path):
     np.testing.assert_array_equal(np.stack([calls & FIRST_ALT > 0, calls & SECOND_ALT > 0], 2), panel.haplotypes)
 
 
-@pytest.mark.parametrize("form", ["vcf", "crlf", "bcf"])
+@pytest.mark.parametrize("form", ["vcf", "crlf", "padded", "bcf"])
 def test_missing_unphased_multiallelic_and_haploid_calls(tmp_path, form):
     path = records(
         tmp_path,
@@ -67,6 +67,9 @@ def test_missing_unphased_multiallelic_and_haploid_calls(tmp_path, form):
     )
     if form == "crlf":
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    if form == "padded":
+        path.write_text(path.read_text().replace("\n", " \t\n  \n").replace("1|0 \t", "1|0"))
+        assert vcf.read_vcf(path).samples == ["a", "b", "c"]
     sites, counts, calls = stored(as_bcf(path, tmp_path) if form == "bcf" else path, tmp_path)
     assert sites.variant.tolist() == ["rs1", "1:20:A:C", "1:20:A:T", "rs3", "rs4"]
     np.testing.assert_array_equal(counts, [[1, NAN, 1], [1, 0, 0], [1, 2, 0], [NAN, NAN, 2], [2, 0, 1]])
@@ -120,6 +123,13 @@ def test_a_bad_record_is_named(tmp_path, line, cause):
     with pytest.raises(InputError, match=f"in.vcf.*{cause}"):
         stored(path, tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == ["in.vcf"]
+
+
+def test_carriage_returns_alone_are_named(tmp_path):
+    path = records(tmp_path, "chr1 10 . A G GT 0/1 0/0 1/1")
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(InputError, match="carriage return alone"):
+        vcf.read_vcf(path)
 
 
 @pytest.mark.parametrize("cut", ["between blocks", "in a block", "gzip"])

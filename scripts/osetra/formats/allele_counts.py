@@ -34,8 +34,28 @@ _SITE_NUMBERS = {
     "pos": ("pos", "position"),
 }
 _HAPLOTYPE_NUMBERS: Spellings = {
-    "first": ("aCount", "h1_count", "hap1_count", "haplotype1_count", "haplotype_1", "haplotype1", "hap1", "h1"),
-    "second": ("bCount", "h2_count", "hap2_count", "haplotype2_count", "haplotype_2", "haplotype2", "hap2", "h2"),
+    "first": (
+        "aCount",
+        "a_count",
+        "h1_count",
+        "hap1_count",
+        "haplotype1_count",
+        "haplotype_1",
+        "haplotype1",
+        "hap1",
+        "h1",
+    ),
+    "second": (
+        "bCount",
+        "b_count",
+        "h2_count",
+        "hap2_count",
+        "haplotype2_count",
+        "haplotype_2",
+        "haplotype2",
+        "hap2",
+        "h2",
+    ),
 }
 _WARNINGS = ("low_mapability", "mapping_bias_sim", "genotype_warning")
 _SPELT_VARIANT = r"^(?P<chrom>(?:chr)?\w{1,2})[_:](?P<pos>\d+)(?:[_:](?P<ref>[ACGT]+)[_:](?P<alt>[ACGT]+))?(?:_b\d+)?$"
@@ -87,8 +107,8 @@ def _site_blocks(table: TextTable) -> Iterator[pa.Table]:
         if "variant" in values:
             values = _spelt_out(values["variant"]) | values
         flagged = np.zeros(len(block), bool)
-        for name in warnings:
-            flagged |= _is_true(table, block[name], name)
+        for name, (place, _) in warnings.items():
+            flagged |= _is_true(table, block[name], place)
         yield _checked(table, pa.table(values | {"flagged": flagged}))
 
 
@@ -107,7 +127,7 @@ def _haplotype_blocks(table: TextTable) -> Iterator[pa.Table]:
         raise InputError(f"{table.path}: these are phASER's counts per block; give the output of phaser_gene_ae")
     for block in stream_columns(table, columns | _present(table, _HAPLOTYPE_NUMBERS, pa.float64())):
         if "phased" in columns:
-            phased = pa.array(_is_true(table, block["phased"], "phased"))
+            phased = pa.array(_is_true(table, block["phased"], columns["phased"][0]))
             block = block.drop_columns("phased").append_column("phased", phased)
         yield _checked(table, block)
 
@@ -130,10 +150,10 @@ def _matrix_blocks(table: TextTable, wanted: Callable[[str], bool]) -> Iterator[
         yield pa.table(values | ({"phased": np.ones(len(cells), bool)} if "gw_phased" in table.path.name else {}))
 
 
-def _is_true(table: TextTable, column: pa.ChunkedArray, name: str) -> np.ndarray:
+def _is_true(table: TextTable, column: pa.ChunkedArray, place: int) -> np.ndarray:
     values = pc.unique(column).drop_null().to_pylist()
     if odd := [value for value in values if not re.fullmatch(r"[01](\.0*)?|true|false|yes|no", value.lower())]:
-        raise InputError(f"{table.path}: column {name} has {odd[0]!r}, where 0 or 1 is expected")
+        raise InputError(f"{table.path}: column {table.first[place]} has {odd[0]!r}, where 0 or 1 is expected")
     return pc.is_in(column, pa.array([value for value in values if value[0] in "1tTyY"], pa.string())).to_numpy()
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from osetra.errors import InputError
-from osetra.formats.files import open_text
+from osetra.formats.lists import read_ids
 from osetra.formats.text import TextTable, find_table, has_any, is_number
 from osetra.formats.text_stream import stream_columns
 
@@ -15,7 +15,7 @@ _RASQUAL_WIDTH = 25
 _RASQUAL = {
     "gene": (0, pa.string()),
     "variant": (1, pa.string()),
-    "pos": (3, pa.string()),
+    "pos": (3, pa.float64()),
     "ref": (4, pa.string()),
     "alt": (5, pa.string()),
     "rasqual": (10, pa.float64()),
@@ -39,7 +39,10 @@ def read_joint_statistics(path: Path) -> Iterator[pa.Table]:
         return
     for block in stream_columns(table, _RASQUAL, header=False):
         done = pc.and_(pc.equal(block["convergence"], 0), pc.not_equal(block["variant"].fill_null(""), "SKIPPED"))
-        yield block.select(range(5)).append_column("rasqual", pc.if_else(done, block["rasqual"], None))
+        columns = {name: block[name] for name in ("gene", "variant")}
+        columns["pos"] = block["pos"].cast(pa.int64(), safe=False)  # R writes 1e+05
+        columns |= {name: pc.ascii_upper(block[name]) for name in ("ref", "alt")}
+        yield pa.table(columns | {"rasqual": pc.if_else(done, block["rasqual"], None)})
 
 
 def _trecase_blocks(table: TextTable) -> Iterator[pa.Table]:
@@ -62,8 +65,7 @@ def _ids(table: TextTable, column: pa.ChunkedArray, kind: str) -> pa.ChunkedArra
     path = table.path.with_name(f"{table.path.name.rpartition('_eqtl')[0] or table.path.stem}_{kind}.txt")
     if not path.exists():
         raise InputError(f"{table.path}: TReCASE numbers its {kind}; list their ids in that order in {path}")
-    with open_text(path) as text:
-        ids = pa.array([None, *text.read().split()], pa.string())
+    ids = pa.array([None, *read_ids(path)], pa.string())
     numbers = column.cast(pa.int64())
     if (last := pc.max(numbers).as_py()) >= len(ids):
         raise InputError(f"{path}: it lists {len(ids) - 1} {kind}, but {table.path} refers to number {last}")

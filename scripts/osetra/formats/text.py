@@ -1,6 +1,7 @@
 """Text tables as people save them: any common separator, comments, empty rows, a title above the header."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +16,7 @@ MISSING = frozenset({"", ".", "NA", "na", "N/A", "n/a", "#N/A", "#NA", "NaN", "n
 SPACES = " "  # as a separator: any run of white space
 _SEPARATORS = ("\t", ";", ",", SPACES)
 _SEARCHED_LINES = 1000
+_GROUPED = re.compile(r"[+-]?\d{1,3}([,.\s]\d{3})+([,.]\d+)?")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -33,10 +35,11 @@ def column_key(name: str) -> str:
 
 
 def is_number(field: str) -> bool:
+    """Also with a decimal comma or thousands separators, which are refused later, with their line."""
     try:
-        float(field.replace(",", "."))  # a decimal comma is refused later, with its line
+        float(field.replace(",", "."))
     except ValueError:
-        return False
+        return bool(_GROUPED.fullmatch(field))
     return True
 
 
@@ -83,17 +86,17 @@ class TextTable:
         try:
             return np.nan if field in MISSING else float(field)
         except ValueError:
-            advice = "; write numbers with a decimal point and no commas" if is_number(field) else ""
+            advice = "; write numbers with a decimal point and no thousands separators" if is_number(field) else ""
             raise self.error(line, f"{field!r} is not a number{advice}") from None
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {cause}")
 
 
-def find_table(path: Path, starts: Callable[[list[str]], bool], expected: str) -> TextTable:
-    """The table from the first line that `starts` accepts under some separator. `expected` describes that line."""
+def find_table(path: Path, starts: Callable[[list[str]], bool], expected: str, after: int = 0) -> TextTable:
+    """The table from the first line past `after` that `starts` accepts under some separator, as `expected` says."""
     with open_text(path) as lines:
-        for number, line in enumerate(islice(lines, _SEARCHED_LINES), 1):
+        for number, line in enumerate(islice(lines, after, _SEARCHED_LINES), after + 1):
             for separator in [s for s in _SEPARATORS if s in line.strip("\n") or s == SPACES]:
                 fields = split(line, separator)
                 while fields and not fields[-1]:

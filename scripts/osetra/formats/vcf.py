@@ -27,7 +27,7 @@ def read_vcf(path: Path, regions: list[Region] | None = None, use_dosages: bool 
     with open_bytes(path) as stream:
         header = _header(path, _bcf_header(path) if binary else stream)
         first_record = b"" if binary else stream.readline()
-    samples = header[-1].decode().rstrip("\r\n").split("\t")[9:]
+    samples = [name.strip() for name in header[-1].decode().rstrip().split("\t")[9:]]
     if not samples:
         raise InputError(f"{path}: the #CHROM line names no samples; VCF columns are separated by tabs")
     has_dosages = any(line.startswith(b"##FORMAT=<ID=DS,") for line in header)
@@ -53,6 +53,8 @@ def _header(path: Path, lines: Iterable[bytes]) -> list[bytes]:
     header = []
     for line in lines:
         header.append(line.removeprefix(b"\xef\xbb\xbf"))
+        if b"\r#CHROM" in line:
+            raise InputError(f"{path}: its lines end with a carriage return alone; save it with LF or CRLF")
         if header[-1].startswith(b"#CHROM"):
             return header
         if header[-1].strip() and not header[-1].startswith(b"#"):
@@ -93,10 +95,14 @@ def _decode(path: Path, text: bytes, n_samples: int, with_dosages: bool) -> Iter
         sites, ends = np.empty(128 * room, np.uint8), np.zeros(5 * room + 1, np.int32)
         at, rows, fault = decode(characters, at, calls, dosages, sites, ends)
         if fault:
-            place = ":".join(text[at : at + 60].decode(errors="replace").split()[:2])
-            raise InputError(f"{path}, record at {place}: {FAULTS[fault]}")
+            # Padding at the ends of lines is too rare for the kernel to look for.
+            rest = b"\n".join(map(bytes.rstrip, text[at:].split(b"\n")))
+            if len(rest) == len(text) - at:
+                place = ":".join(rest[:60].decode(errors="replace").split()[:2])
+                raise InputError(f"{path}, record at {place}: {FAULTS[fault]}")
+            text, characters, at = rest, np.frombuffer(rest, np.uint8), 0
         if not rows:
-            room *= 2  # for one record with very many or very long alleles
+            room *= 1 if fault else 2  # for one record with very many or very long alleles
             continue
         fields = pa.StringArray.from_buffers(5 * rows, pa.py_buffer(ends), pa.py_buffer(sites))
         chrom, pos, variant, ref, alt = (fields.take(np.arange(column, 5 * rows, 5)) for column in range(5))

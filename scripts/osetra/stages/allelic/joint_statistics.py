@@ -13,7 +13,7 @@ from osetra.formats.sheet import input_files
 from osetra.formats.tables import write_parquet
 from osetra.stages.allelic.count_labels import translate
 from osetra.stages.allelic.count_phase import spelling
-from osetra.stages.loci import OK, Ledger
+from osetra.stages.loci import OK, Ledger, Row, ledger_entries
 from osetra.stages.plan import Job
 from osetra.stages.studies import open_batch, strongest
 
@@ -29,8 +29,7 @@ def run(job: Job, stores: list[Path], study: Path, loci: Path, chi_squares: Path
         source, rows = open_batch(stores, study, loci, batch)
         for row in (row for row in rows if row["status"] == OK):
             sites = strongest(source.locus(row), job["meta_variants"]).sites.to_pylist()
-            for form in ("{pos}:{alt}:{ref}", "{pos}:{ref}:{alt}", "{variant}"):
-                places.update({(len(genes), form.format(**site)): place for place, site in enumerate(sites)})
+            places.update({(len(genes), name): place for name, place in _places(sites).items()})
             genes.append((row["locus"], len(sites)))
 
     number = {gene_key(gene): place for place, (gene, _) in enumerate(genes)}
@@ -41,7 +40,9 @@ def run(job: Job, stores: list[Path], study: Path, loci: Path, chi_squares: Path
             block, gene = block.filter(gene >= 0), gene[gene >= 0]
             place = np.array([places.get(key, -1) for key in zip(gene.tolist(), _names(block), strict=True)], int)
             for method in set(_METHODS) & set(block.column_names):
-                values[method][gene[place >= 0], place[place >= 0]] = block[method].to_numpy()[place >= 0]
+                given = block[method].to_numpy()
+                used = (place >= 0) & ~np.isnan(given)  # a test that failed may have been run again, in another file
+                values[method][gene[used], place[used]] = given[used]
     if genes and all(np.isnan(found).all() for found in values.values()):
         raise InputError(
             f"{job['dataset']['joint_statistics']}: it has no statistic for the strongest variants of any eGene, such "
@@ -54,9 +55,16 @@ def run(job: Job, stores: list[Path], study: Path, loci: Path, chi_squares: Path
             whole = np.isfinite(found[:size]).all()
             ledger[f"eGenes for {method}", "compared" if whole else "statistics_missing"] += 1
             complete += [{"locus": name, "method": method, "chi_squares": found[:size]}] * int(whole)
-    write_parquet(
-        chi_squares, pa.Table.from_pylist(complete, _SCHEMA), {"ledger": [[*key, n] for key, n in ledger.items()]}
-    )
+    write_parquet(chi_squares, pa.Table.from_pylist(complete, _SCHEMA), {"ledger": ledger_entries(ledger)})
+
+
+def _places(sites: list[Row]) -> dict[str, int]:
+    """A χ² has no sign, so the alleles of a SNV may be swapped. Those of an indel may then be another variant."""
+    snvs = [(place, site) for place, site in enumerate(sites) if len(site["ref"]) == len(site["alt"])]
+    places = {"{pos}:{alt}:{ref}".format(**site): place for place, site in snvs}
+    for form in ("{pos}:{ref}:{alt}", "{variant}"):
+        places |= {form.format(**site): place for place, site in enumerate(sites)}
+    return places
 
 
 def _names(block: pa.Table) -> list[str]:
