@@ -6,40 +6,52 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from osetra.formats.tables import read_parquet, write_parquet
+from osetra.formats.tables import conform, read_parquet, write_parquet
 from osetra.model.colocalisation import CLPP_THRESHOLD, clpp
 from osetra.model.counts import deepest_rows, run_starts
-from osetra.stages.loci import OK
+from osetra.stages.loci import OK, selected
 
 _PAIR = ["locus_1", "evidence_1", "locus_2", "evidence_2"]
+_NOTHING_SHARED: dict[str, object] = {"n_shared": 0, "max_clpp": 0.0, "sum_clpp": 0.0}
 _SCHEMA = pa.schema(
     {f"{name}_{side}": pa.string() for side in (1, 2) for name in ("dataset", "locus", "evidence")}
     | {"n_shared": pa.int64(), "variant": pa.string(), "chrom": pa.string(), "pos": pa.int32()}
     | {"max_clpp": pa.float64(), "sum_clpp": pa.float64(), "colocalised": pa.bool_()}
+    | {"status_1": pa.string(), "status_2": pa.string(), "counts_simulated": pa.bool_()}
+)
+_LOCI = pa.schema(
+    dict.fromkeys(("dataset", "locus", "evidence", "status", "chrom"), pa.string())
+    | {"start": pa.int64(), "end": pa.int64(), "counts_used": pa.bool_(), "counts_simulated": pa.bool_()}
 )
 
 
 def run(first: list[Path], second: list[Path], pairs: Path) -> None:
-    """`first` and `second` list each batch's loci and then its variants. Every two loci that overlap get a row."""
-    rows = []
-    for chrom in pc.unique(_loci(first[::2], 1)["chrom"]).to_pylist():
+    """`first` and `second` list each batch's loci and then its variants. Every two loci that overlap get a row.
+
+    It has no CLPP where either call was withheld or failed, since those PIPs cannot be trusted.
+    """
+    rows, loci = [], (_loci(first[::2], 1), _loci(second[::2], 2))
+    for chrom in pc.unique(loci[0]["chrom"]).to_pylist():
         shared = _shared(_variants(first[1::2], chrom, 1), _variants(second[1::2], chrom, 2))
-        ones, twos = (
-            _loci(parts[::2], side).filter(pc.field("chrom") == chrom) for side, parts in ((1, first), (2, second))
-        )
+        ones, twos = (own.filter(pc.field("chrom") == chrom) for own in loci)
         starts, ends, others = twos["start"].to_numpy(), twos["end"].to_numpy(), twos.to_pylist()
         for one in ones.to_pylist():
             for place in np.flatnonzero((starts <= one["end"]) & (ends >= one["start"])):
-                row = one | others[place] | {"n_shared": 0, "max_clpp": 0.0, "sum_clpp": 0.0}
-                row |= shared.get(tuple(row[name] for name in _PAIR), {})
-                rows.append(row | {"colocalised": row["max_clpp"] > CLPP_THRESHOLD})
+                row = one | others[place]
+                if row["status_1"] == row["status_2"] == OK:
+                    row |= shared.get(tuple(row[name] for name in _PAIR), _NOTHING_SHARED)
+                row["counts_simulated"] = row["simulated_1"] or row["simulated_2"]
+                rows.append(row | {"colocalised": row.get("max_clpp", 0) > CLPP_THRESHOLD})
     write_parquet(pairs, pa.Table.from_pylist(rows, _SCHEMA))
 
 
 def _loci(parts: list[Path], side: int) -> pa.Table:
-    keys = ["dataset", "locus", "evidence"]
-    loci = pa.concat_tables(read_parquet(part, [*keys, "status", "chrom", "start", "end"]) for part in parts)
-    return loci.filter(pc.equal(loci["status"], OK)).rename_columns({name: f"{name}_{side}" for name in keys})
+    loci = selected(pa.concat_tables(conform(read_parquet(part), _LOCI) for part in parts))
+    simulated = pc.and_(loci["counts_used"], loci["counts_simulated"]).fill_null(False)
+    own = {f"{name}_{side}": loci[name] for name in ("dataset", "locus", "evidence", "status")}
+    return pa.table(
+        own | {f"simulated_{side}": simulated} | {n: loci[n] for n in ("chrom", "start", "end")}
+    ).drop_null()
 
 
 def _variants(parts: list[Path], chrom: str, side: int) -> pa.Table:
