@@ -10,7 +10,8 @@ import pytest
 from scipy import stats
 
 from osetra.errors import InputError
-from osetra.figures.panels import p_text
+from osetra.figures.across import log10
+from osetra.figures.panels import p_statement, p_text
 from osetra.model.across import log_intersection_p, regression
 from osetra.stages.plan import Plan
 from osetra.stages.report.across import regressions
@@ -60,6 +61,25 @@ def test_intersection_test_equals_a_count_of_all_draws(sizes):
         assert math.exp(log_intersection_p(overlap, sizes, 6)) == pytest.approx(np.mean(overlaps >= overlap))
 
 
+@pytest.mark.parametrize(
+    "overlap, sizes, total, log_p",
+    [
+        (30, (120, 200), 1000, -2.38065273992),
+        (3, (91, 140, 75), 600, -0.690687751263),
+        (12, (91, 140, 75), 600, -11.9641956353),
+        (150, (400, 700, 550), 3000, -250.353069204),
+        (40, (300, 450, 380, 510), 2000, -72.1835114115),
+        (5, (60, 80, 70, 90, 50), 200, -6.22907649734),
+    ],
+)
+def test_intersection_test_equals_superexacttest(overlap, sizes, total, log_p):
+    """From cpsets(overlap - 1, sizes, total, lower.tail = FALSE, log.p = TRUE) of SuperExactTest 1.2.1.
+
+    That package is by Wang, Zhao and Zhang (2015, Sci Rep 5:16923).
+    """
+    assert log_intersection_p(overlap, sizes, total) == pytest.approx(log_p, abs=1e-8)
+
+
 def test_intersection_test_holds_far_below_the_smallest_double():
     assert log_intersection_p(1200, (1489, 2496), 20000) == pytest.approx(
         stats.hypergeom.logsf(1199, 20000, 1489, 2496)
@@ -68,6 +88,11 @@ def test_intersection_test_holds_far_below_the_smallest_double():
     expected = math.log(all_inside.numerator) - math.log(all_inside.denominator)
     assert expected < -1000 and log_intersection_p(300, (400, 300, 500), 5000) == pytest.approx(expected)
     assert [p_text(v) for v in (-1000.5, math.log10(9.97e-8), -1)] == ["3.2 × 10⁻¹⁰⁰¹", "1.0 × 10⁻⁷", "0.1"]
+
+
+def test_a_p_that_underflowed_is_shown_as_a_bound():
+    assert p_text(log10(0.0)) == "< 10⁻³⁰⁰"
+    assert [p_statement(log10(p)) for p in (0.0, 0.02)] == ["p < 10⁻³⁰⁰", "p = 0.02"]
 
 
 @pytest.fixture

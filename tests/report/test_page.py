@@ -17,6 +17,8 @@ from osetra.cli import main
 from osetra.figures import style, svg
 from osetra.figures.across import overlap_panel
 from osetra.figures.locus import Fit, LocusView
+from osetra.formats.tables import read_about, read_parquet, write_parquet
+from osetra.model.finemap import SIGNAL_COVERAGE
 from osetra.model.ld import MatrixLD
 from osetra.stages.papers import hormozdiari2017_data, zou2019_data
 from osetra.stages.report import locus_table
@@ -115,6 +117,14 @@ def test_the_table_searches_sorts_and_leads_to_a_view(project, browser, capsys):
     browser.search("abc1")
     browser.click("#loci-body a")
     assert "ABC1" in browser.text("details.view[open] summary b")
+
+
+def test_the_methods_give_the_coverage_of_each_kind_of_set(tmp_path):
+    compare(tmp_path, summarise_loci(tmp_path, [("a", "qtl", 100, loci_of("a", ["g"], [0.5], n_variants=[9]))]))
+    settings = read_about(tmp_path / "loci.parquet")["settings"] | {"rho": 0.975, "set_rule": "cumulative"}
+    write_parquet(tmp_path / "loci.parquet", read_parquet(tmp_path / "loci.parquet"), {"settings": settings})
+    page = write_page(tmp_path).read_text()
+    assert "causal set holds 97.5% of" in page and f"has a {SIGNAL_COVERAGE:.0%} credible set" in page
 
 
 def test_a_packed_table_pages_and_says_what_it_omits(tmp_path, browser, monkeypatch):

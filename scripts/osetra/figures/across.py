@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from osetra.figures.colours import BLUE, GREY, INK, PALETTE, SKY, VERMILION
-from osetra.figures.panels import Area, Bars, Line, Mark, Panel, Points, Text, p_text, padded, shortened
+from osetra.figures.panels import Area, Bars, Line, Mark, Panel, Points, Text, p_statement, padded, shortened
 from osetra.model.across import Regression
 
 Row = dict[str, Any]
@@ -42,7 +42,7 @@ def trend_panel(datasets: Sequence[Row], fits: Sequence[Row]) -> Panel:
             marks.append(Area([*grid, *grid[::-1]], band, GREY))
             top = max(top, band.max())
         inside = (line >= 0) & (line <= 1.08 * top)
-        marks.append(Line(grid[inside], line[inside], INK, f"{label}p = {p_text(log10(row['p']))}", weighted))
+        marks.append(Line(grid[inside], line[inside], INK, label + p_statement(log10(row["p"])), weighted))
     names = [f"{row['dataset']}: {row['ah']:,} of {row['analysed']:,} eGenes" for row in datasets]
     marks.append(
         Points(x, 100 * ah / egenes, VERMILION, "", np.maximum(2, 10 * np.sqrt(egenes / egenes.max())), "o", names)
@@ -51,13 +51,13 @@ def trend_panel(datasets: Sequence[Row], fits: Sequence[Row]) -> Panel:
 
 
 def log10(p: float) -> float:
-    return float(np.log10(max(p, 5e-324)))
+    return float(np.log10(p)) if p else -np.inf
 
 
 def overlap_panel(row: Row) -> Panel:
     """A row of the replication table: a Venn diagram, or bars for more than three sets."""
     title = shortened(row["comparison"], 26) + ": " if row["named"] else ""
-    title += f"p = {p_text(row['log10_p'])}" if row["shared_egenes"] else "no eGene is shared"
+    title += p_statement(row["log10_p"]) if row["shared_egenes"] else "no eGene is shared"
     xlabel, names = f"AH among {row['shared_egenes']:,} shared eGenes", [shortened(name, 26) for name in row["names"]]
     if "regions" not in row:
         bars = [Bars(range(len(names)), row["sizes"], GREY, "each member, in order")]

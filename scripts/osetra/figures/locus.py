@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,16 +28,6 @@ class Fit(NamedTuple):
     in_causal_set: np.ndarray
     n_causal: np.ndarray | None  # None where the call was withheld
     colour: str = BLUE
-
-    @classmethod
-    def of(cls, label: str, result: Any, colour: str = BLUE) -> "Fit":
-        """From what `osetra.finemap` returns."""
-        number = np.zeros(len(result.pip), int)
-        for place, members in enumerate(result.credible_sets, 1):
-            number[members] = place
-        return cls(
-            label, result.pip, number, np.isin(np.arange(len(number)), result.causal_set), result.n_causal, colour
-        )
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,14 @@ def shortened(name: str, length: int = 40) -> str:
 
 
 def p_text(log10_p: float) -> str:
-    """A p value, however far below the range of a double."""
+    """A p value, however far below the range of a double. One that underflowed to 0 is only known to be small."""
+    if log10_p == -np.inf:
+        return "< 10⁻³⁰⁰"
     if log10_p > -3:
         return f"{10**log10_p:.2g}"
     exponent = int(np.floor(log10_p + 0.002177))  # 9.96 rounds to 1.0 of the next power
     return f"{10 ** (log10_p - exponent):.1f} × 10{str(exponent).translate(_RAISED)}"
+
+
+def p_statement(log10_p: float, relation: str = "=") -> str:
+    return f"p {p_text(log10_p)}" if log10_p == -np.inf else f"p {relation} {p_text(log10_p)}"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from osetra.figures import allelic, style
 from osetra.figures.across import log10
 from osetra.figures.allelic import TSS_EDGES, Chart
-from osetra.figures.panels import Panel, p_text, shortened
+from osetra.figures.panels import Panel, p_statement, shortened
 from osetra.stages.loci import Row, rows_table
 from osetra.stages.papers.hormozdiari2017_data import PANELS
 from osetra.stages.plan import Job
@@ -101,12 +101,12 @@ def _distances(results: Results, genes: pa.Table) -> Chart:
             np.histogram(distance[here], TSS_EDGES)[0] for here in (kept, part["in_eqtl_set"].to_numpy() & ~kept)
         ]
     if not counts.any():
-        return _absent("The TSS of the genes is not known; set gtf in the config.")
+        return _absent("The summary statistics do not tell where the TSS of each gene is.")
     chart = allelic.tss_distances(*counts)
     tests = [row for row in _where(results.allelic_rows("tss"), comparison=_COMPARISONS["S5"]) if row["p"] is not None]
     tests = [row for row in tests if row["dataset"] in datasets.to_pylist()]
     if not tests:
         return chart
-    largest = p_text(log10(max(row["p"] for row in tests)))
-    test = f"p = {largest}" if len(tests) == 1 else f"p ≤ {largest} in each of {len(tests)} datasets"
+    largest = log10(max(row["p"] for row in tests))
+    test = p_statement(largest) if len(tests) == 1 else f"{p_statement(largest, '≤')} in each of {len(tests)} datasets"
     return Chart(replace(chart.panel, title=f"{chart.panel.title}, Mann-Whitney {test}"), [*chart.rows, *tests])
