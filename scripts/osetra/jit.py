@@ -4,12 +4,14 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding
+from numba.core.caching import IndexDataCacheFile
 
 # Reordered sums are what lets reductions vectorise. Kernels therefore never rely on NaN or infinity.
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "nogil": True}
@@ -39,15 +41,38 @@ def _cache_folder() -> str | None:
     return None
 
 
+class _Signatures(IndexDataCacheFile):
+    """A file for each signature of a kernel, named for it.
+
+    numba numbers these files in an index that it does not lock. Two jobs that compile different signatures at once can
+    take the same number, and later jobs then run the wrong code.
+    """
+
+    def _name(self, key: Any) -> str:
+        return f"{self._index_name}.{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):  # a full home folder only costs the next job a compilation
+            self._save_data(self._name(key), data)
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError):
+            return self._load_data(self._name(key))
+        return None
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, and keep the machine code on disk."""
     folder = _cache_folder()
     before = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
     try:
-        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
+        compiled: Any = numba.njit(cache=folder is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = before  # type: ignore[attr-defined]
+    if folder is not None and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        compiled._cache._cache_file.__class__ = _Signatures
+    return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -12,14 +12,17 @@ from support import EXAMPLE, REPOSITORY, write_project
 
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
-def test_the_demo_runs_from_a_wheel(tmp_path):
+def test_the_demo_runs_from_a_wheel_and_writes_nothing_there(tmp_path):
     site, demo = tmp_path / "site packages", tmp_path / "my demo"
     subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, REPOSITORY], check=True)
     install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--no-deps", "--target", site]
     subprocess.run([*install, next(tmp_path.glob("*.whl"))], check=True)
+    installed = {path: path.stat().st_mtime_ns for path in site.rglob("*")}
     command, environment = [sys.executable, "-m", "osetra", "demo", demo], os.environ | {"PYTHONPATH": str(site)}
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"  # Python skips its own bytecode where it cannot write
     run = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+    assert installed == {path: path.stat().st_mtime_ns for path in site.rglob("*")}  # so it may be read-only
     assert "allelic heterogeneity at" in run.stdout and str(demo / "results") in run.stdout
     assert any(str(site) in log.read_text() for log in (demo / ".snakemake/log").iterdir())
     datasets = pd.read_csv(demo / "results/datasets.tsv", sep="\t")
