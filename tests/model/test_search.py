@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import osetra
 from hard_loci import KINDS, hard_trait
 from osetra.model import ld as ld_module
-from osetra.model.association import AdjustedVectors
+from osetra.model.association import AdjustedVectors, adjust, covariate_basis
 from osetra.model.finemap import Finemapping
 from osetra.model.ld import GenotypeLD
 from osetra.model.settings import model_settings
@@ -99,3 +99,10 @@ def test_perfect_proxies_get_equal_pips_whatever_the_rounding(method):
     result = osetra.finemap(z, np.corrcoef(genotypes).round(6), n=358, method=method)
     assert_allclose(result.pip[[3, 7]], result.pip[0], rtol=1e-4)
     assert {0, 3, 7} <= set(result.credible_sets[0])
+
+
+def test_proxies_are_found_at_once_whatever_seed_made_the_covariates():
+    genotypes = random_window(np.random.default_rng(1), 300)
+    for seed in (0, 1, 42, 123):
+        basis = covariate_basis(np.random.default_rng(seed).standard_normal((3, 358)))
+        assert np.abs(ld_module.GenotypeLD(adjust(genotypes, basis).astype(np.float32)).sketch()).max() > 0.01

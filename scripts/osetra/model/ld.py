@@ -42,8 +42,13 @@ class Vectors(Protocol):
     def __getitem__(self, variants: Index, /) -> np.ndarray: ...
 
 
+def can_hold(n_variants: int, n_samples: int) -> bool:
+    return 4 * n_variants * n_samples <= _HELD_BYTES
+
+
 def _direction(size: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal(size) / np.sqrt(size)
+    """Not from a seed that people use: simulated covariates would then have it projected out of every variant."""
+    return np.random.default_rng(0x05E72A_5CE7C4).standard_normal(size) / np.sqrt(size)
 
 
 class MatrixLD:
@@ -74,7 +79,7 @@ class MatrixLD:
 class GenotypeLD:
     """R = V·Vᵀ for one vector per variant, such as its adjusted genotypes. R itself is never formed.
 
-    Vectors that are made on demand are held in memory only while they are small.
+    Vectors that are made on demand are held in memory from the first pass over them, if they are small.
     """
 
     def __init__(self, vectors: Vectors, variants: np.ndarray | None = None) -> None:
@@ -82,9 +87,7 @@ class GenotypeLD:
         self._variants = np.arange(vectors.shape[0]) if variants is None else variants
         self._whole, self.n_samples = variants is None, vectors.shape[1]
         self._step = max(1, _CHUNK_BYTES // (4 * vectors.shape[1]))
-        if 4 * len(self._variants) * vectors.shape[1] <= _HELD_BYTES:
-            self._vectors = self.vectors(slice(None))
-            self._variants, self._whole = np.arange(len(self._variants)), True
+        self._to_hold = can_hold(len(self._variants), self.n_samples)
 
     @cached_property
     def diagonal(self) -> np.ndarray:
@@ -94,6 +97,9 @@ class GenotypeLD:
         return self._vectors[variants if self._whole else self._variants[variants]]
 
     def _chunks(self) -> Iterator[np.ndarray]:
+        if self._to_hold:
+            self._vectors = self.vectors(slice(None))
+            self._variants, self._whole, self._to_hold = np.arange(len(self._variants)), True, False
         return (self.vectors(slice(start, start + self._step)) for start in range(0, len(self._variants), self._step))
 
     def products(self, others: np.ndarray) -> np.ndarray:
@@ -116,5 +122,6 @@ class GenotypeLD:
 
     def subset(self, variants: np.ndarray) -> "GenotypeLD":
         subset = GenotypeLD(self._vectors, self._variants[variants])
-        subset.diagonal = self.diagonal[variants]
+        if "diagonal" in vars(self):
+            subset.diagonal = self.diagonal[variants]
         return subset

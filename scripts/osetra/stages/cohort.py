@@ -10,14 +10,11 @@ from osetra.formats.calls import alt_counts, centred_counts
 from osetra.formats.names import Region
 from osetra.formats.store import SITES, Part, Store
 from osetra.model.association import adjust, residual_scale
-from osetra.model.ld import Index
+from osetra.model.ld import Index, can_hold
 
 USABLE = "usable"
 FATES = (USABLE, "duplicate", "no_variation", "low_maf")
 WINDOW_SITES = SITES.append(pa.field("alt_frequency", pa.float32()))
-
-_HELD_SAMPLES = 1500  # with more, adjusted genotypes would take too much memory and are made on demand
-_HELD_VARIANTS = 30_000
 
 
 class Block:
@@ -33,6 +30,7 @@ class Block:
         traits: np.ndarray | None = None,
     ) -> None:
         self.part, self._basis, self._stored = part, basis, store.genotypes(part, samples)
+        self._vectors: np.ndarray | None = None
         sites = store.sites(part)
         self.pos = sites["pos"].to_numpy()
         centred, means = centred_counts(self._stored)
@@ -51,15 +49,15 @@ class Block:
     def alleles(self, row: int) -> tuple[int, str, str]:
         return self.pos[row], self.sites["ref"][row].as_py(), self.sites["alt"][row].as_py()
 
-    def vectors(self, rows: np.ndarray) -> np.ndarray:
-        """Adjusted genotypes of usable variants."""
-        if self._stored.shape[1] > _HELD_SAMPLES:
-            return self._adjusted(rows)
-        return self._vectors[np.cumsum(self.fate == 0)[rows] - 1]
-
-    @cached_property
-    def _vectors(self) -> np.ndarray:
-        return self._adjusted(np.flatnonzero(self.fate == 0))
+    def vectors(self, rows: np.ndarray, hold: bool = False) -> np.ndarray:
+        """Adjusted genotypes of usable variants. With `hold`, all are made and kept for the next locus."""
+        if self._vectors is None:
+            if not hold:
+                return self._adjusted(rows)
+            self._vectors = self._adjusted(np.flatnonzero(self.fate == 0))
+        places = np.cumsum(self.fate == 0)[rows] - 1
+        run = len(places) and np.all(np.diff(places) == 1)  # as a window's are, which then need no copy
+        return self._vectors[slice(places[0], places[-1] + 1) if run else places]
 
     def _adjusted(self, rows: np.ndarray) -> np.ndarray:
         return adjust(alt_counts(self._stored[rows]), self._basis).astype(np.float32)
@@ -86,17 +84,18 @@ class Window:
 
     def __getitem__(self, variants: Index) -> np.ndarray:
         wanted = np.arange(self.shape[0])[variants]
-        vectors = np.empty((len(wanted), self.shape[1]), np.float32)
-        owner = np.searchsorted(self._starts, wanted, side="right") - 1
-        for i in np.flatnonzero(np.bincount(owner)):
-            vectors[owner == i] = self.blocks[i].vectors(self.rows[i][wanted[owner == i] - self._starts[i]])
-        return vectors
+        if np.any(np.diff(wanted) < 0):
+            return self[np.sort(wanted)][np.argsort(np.argsort(wanted))]
+        pieces = np.split(wanted, np.searchsorted(wanted, self._starts[1:-1]))
+        parts, hold = zip(self.blocks, self.rows, self._starts, pieces, strict=False), can_hold(*self.shape)
+        vectors = [block.vectors(rows[piece - start], hold) for block, rows, start, piece in parts if len(piece)]
+        return np.concatenate([np.empty((0, self.shape[1]), np.float32), *vectors])
 
 
 class Cohort:
     """`samples` are places in the store, and `basis` is that of their covariates.
 
-    Adjusted blocks are kept for the next locus, so visit loci in order of position.
+    A window's blocks are kept for the next, so visit loci in order of position.
     """
 
     def __init__(self, store: Store, samples: np.ndarray, basis: np.ndarray | None, min_maf: float) -> None:
@@ -104,15 +103,14 @@ class Cohort:
         self._held: dict[Part, Block] = {}
 
     def block(self, part: Part) -> Block:
-        if part not in self._held:
-            block = Block(self.store, part, self.samples, self.basis, self._min_maf)
-            while sum(len(held.pos) for held in self._held.values()) > _HELD_VARIANTS:
-                del self._held[next(iter(self._held))]
-            self._held[part] = block
-        return self._held[part]
+        return self._held.get(part) or Block(self.store, part, self.samples, self.basis, self._min_maf)
 
     def correlated(self, part: Part, traits: np.ndarray) -> Block:
         return Block(self.store, part, self.samples, self.basis, self._min_maf, traits)
 
     def window(self, region: Region) -> Window:
-        return Window([self.block(part) for part in self.store.parts(region)], region, len(self.samples))
+        parts = self.store.parts(region)
+        if not self._held.keys() >= set(parts):
+            self._held = {part: self._held[part] for part in parts if part in self._held}  # first make room
+            self._held = {part: self.block(part) for part in parts}
+        return Window([self._held[part] for part in parts], region, len(self.samples))
