@@ -1,85 +1,142 @@
-"""A whole simulated genome, from VCF to report: time, peak memory and disk for each stage."""
+"""A whole simulated genome, from VCF to report: time, peak memory and disk for each stage. See docs/genome-scale.md."""
 
 from common import run_project
 
 import argparse
-import threading
-from collections import defaultdict
-from contextlib import suppress
+import os
+import shutil
 from pathlib import Path
 
 import pandas as pd
-import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from gtex_shaped import N_COVARIATES, write_study
+from gtex_shaped import N_COVARIATES, write_study, write_tissues
+from osetra.formats.tables import read_parquet, write_parquet
+from osetra.stages.plan import file_name
 
-
-def watch(jobs, done):
-    """Note the CPU time and peak memory of each job, five times a second."""
-    while not done.wait(0.2):
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error, OSError, StopIteration):
-                words = process.cmdline()
-                if "python" in process.name() or process.name() == "osetra":
-                    stage = words[words.index("stage") + 1] if "stage" in words else "Snakemake"
-                    status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-                    peak = int(next(line for line in status if line.startswith("VmHWM")).split()[1]) / 1024
-                    jobs[stage][process.pid] = (sum(process.cpu_times()[:2]), peak)
+GTEX_PAIRS = 192_392  # eGene-tissue pairs of Hormozdiari et al. 2017
+OUTPUTS = {
+    "store": ["work/genotypes/*", "work/*/genotypes/*"],
+    "scan": ["work/*/traits.npz"],
+    "summary.harmonise": ["work/*/statistics.parquet", "work/*/harmonisation.parquet"],
+    "allelic.counts": ["work/*/allele_counts.parquet"],
+    "allelic.aim_calls": ["individual/*"],
+    "finemap": ["work/*/batches/*"],
+    "summarise": ["results/loci.*"],
+    "concatenate": ["results/variants.*", "results/credible_sets.*", "results/harmonisation.tsv"],
+    "report.page": ["results/report.html", "results/across/*"],
+}
 
 
 def measure(title, folder, datasets, cores=2, flags=(), **settings):
-    jobs, done = defaultdict(dict), threading.Event()
-    threading.Thread(target=watch, args=(jobs, done), daemon=True).start()
+    meter = folder.with_name("meter.jsonl")
+    meter.unlink(missing_ok=True)
+    os.environ.update(PYTHONPATH=str(Path(__file__).resolve().parent / "meter"), OSETRA_METER=str(meter))
     cost = run_project(folder, datasets, cores, flags, **settings)
-    done.set()
-    print(f"\n{title}: {cost.seconds:.0f} s on {cores} core(s), {cost.cpu_seconds:.0f} CPU s")
-    for stage, costs in jobs.items():
-        cpu, peak = zip(*costs.values(), strict=True)
-        print(
-            f"  {stage:<16}{len(cpu):>5} jobs {sum(cpu):>7.0f} CPU s, longest {max(cpu):.0f} s, peak {max(peak):.0f} MB"
+    del os.environ["PYTHONPATH"]
+    jobs = pd.read_json(meter, lines=True)
+    plumbing = 1 - jobs.model.sum() / jobs.cpu.sum()
+    print(f"\n{title}: {cost.seconds:.0f} s on {cores} core(s), {jobs.cpu.sum():.0f} CPU s, {plumbing:.0%} plumbing")
+    stages = jobs.groupby("stage", sort=False).agg(
+        jobs=("cpu", "size"),
+        cpu_s=("cpu", "sum"),
+        model_s=("model", "sum"),
+        shortest_s=("cpu", "min"),
+        longest_s=("cpu", "max"),
+        peak_mb=("peak_mb", "max"),
+    )
+    files = {stage: [file for pattern in OUTPUTS.get(stage, []) for file in folder.glob(pattern)] for stage in stages.T}
+    stages["disk_mb"] = [sum(file.stat().st_size for file in own) / 1e6 for own in files.values()]
+    print(stages.round(1).to_string())
+    if (table := folder / "results/datasets.tsv").exists() and "--dry-run" not in flags:
+        egenes, rows = (
+            pd.read_csv(table, sep="\t").analysed.sum(),
+            pq.read_metadata(folder / "results/variants.parquet"),
         )
-    for part in sorted([*folder.glob("work/*"), *folder.glob("results")])[:6]:
-        print(f"  {part.relative_to(folder)}: {sum(f.stat().st_size for f in part.rglob('*')) / 1e6:,.0f} MB")
-    if (table := folder / "results/datasets.tsv").exists():
-        print(f"  {pd.read_csv(table, sep=chr(9)).analysed.sum():,} eGenes analysed", flush=True)
+        print(f"{egenes:,} eGenes, {rows.num_rows:,} rows of variants", flush=True)
 
+
+def fresh(name):
+    shutil.rmtree(options.folder / name, ignore_errors=True)
+    return options.folder / name
+
+
+def gather():
+    """The summaries and the report at the size of all GTEx, from copies of the batches of the part `expression`."""
+    source = next((options.folder / "expression/work").glob("expression-*"))
+    copies = -(-GTEX_PAIRS // pd.read_csv(options.folder / "expression/results/datasets.tsv", sep="\t").analysed[0])
+    rows, folder = [tissue | {"dataset": f"tissue {number}"} for number in range(copies)], fresh("gather")
+    shutil.copytree(source.parent / "genotypes", folder / "work/genotypes", copy_function=os.link)
+    for row in rows:
+        work = shutil.copytree(source, folder / "work" / file_name(row["dataset"]), copy_function=os.link)
+        for batch in (work / "batches").iterdir():
+            table = read_parquet(batch)
+            place = table.column_names.index("dataset")
+            write_parquet(batch, table.set_column(place, "dataset", pa.repeat(row["dataset"], len(table))))
+    rules = ["--allowed-rules", "all", "summarise", "concatenate", "across"]
+    measure(f"Gathering {copies} copies of the tissue", folder, rows, flags=rules)
+
+
+def tenfold():
+    """One chromosome of each shape, with the same genes' worth of eQTLs."""
+    usual = {"variants": 27_500, "genes": 90, "n": 450}
+    for name in ("usual", *usual):
+        shape = usual | ({name: 10 * usual[name]} if name in usual else {})
+        study = fresh("tenfold") / "inputs"
+        write_study(study, 1, **shape, with_pairs=False, crowding=10 if name == "variants" else 1)
+        measure(str(shape), study.with_name("project"), [dataset(study)], 1)
+
+
+def dataset(study):
+    files = {"genotypes": "chr{chrom}.vcf.gz", "covariates": "covariates.tsv", "expression": "expression.bed.gz"}
+    return {"dataset": "expression"} | {column: study / name for column, name in files.items()}
+
+
+def pairs():
+    row = tissue | {"dataset": "pairs", "summary_statistics": inputs / "allpairs.txt.gz", "in_sample_ld": True}
+    row |= {"expression": None, "sample_size": options.samples, "n_covariates": N_COVARIATES}
+    measure("One tissue from all pairs", fresh("pairs"), [row])
+
+
+def tissues():
+    whole = [tissue | {"dataset": f"tissue {number}"} for number in range(44)]
+    measure("44 whole tissues, dry run", fresh("tissues"), whole, flags=["--dry-run", "--quiet"])
+    thinned = [tissue | row for row in write_tissues(inputs, options.thinning)]
+    measure(f"44 tissues, one gene in {options.thinning}", fresh("tissues"), thinned)
+
+
+def cores():
+    for count in (2, 1):
+        measure("One tissue under the preset paper", fresh("paper"), [tissue], count, preset="paper")
+
+
+PARTS = {
+    "generate": lambda: write_study(inputs, options.chromosomes, options.variants, options.genes, options.samples),
+    "expression": lambda: measure("One tissue from expression", fresh("expression"), [tissue]),
+    "cores": cores,
+    "pairs": pairs,
+    "counts": lambda: measure(
+        "One tissue with allele counts",
+        fresh("counts"),
+        [tissue | {"allele_counts": inputs / "simulated_counts.tsv.gz"}],
+    ),
+    "tissues": tissues,
+    "gather": gather,
+    "tenfold": tenfold,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("folder", type=Path, help="needs about 15 GB")
-parser.add_argument(
-    "parts", nargs="+", choices=["generate", "expression", "paper", "pairs", "counts", "tissues", "one-core"]
-)
+parser.add_argument("folder", type=lambda text: Path(text).resolve(), help="needs about 30 GB")
+parser.add_argument("parts", nargs="+", choices=PARTS)
 parser.add_argument("--chromosomes", type=int, default=22)
 parser.add_argument("--variants", type=int, default=275_000, help="on each chromosome")
 parser.add_argument("--genes", type=int, default=910, help="on each chromosome")
 parser.add_argument("--samples", type=int, default=450)
+parser.add_argument("--thinning", type=int, default=100, help="the 44 tissues keep one gene in so many")
 options = parser.parse_args()
 
-inputs, project = options.folder.resolve() / "inputs", options.folder.resolve() / "project"
-shared = {"genotypes": inputs / "chr{chrom}.vcf.gz", "covariates": inputs / "covariates.tsv"}
-tissue = {"dataset": "expression", **shared, "expression": inputs / "expression.bed.gz"}
-pairs = {"dataset": "pairs", **shared, "summary_statistics": inputs / "allpairs.txt.gz", "in_sample_ld": True}
-pairs |= {"sample_size": options.samples, "n_covariates": N_COVARIATES}
-for part in options.parts:  # in one project, so that only the first run decodes the genotypes
-    if part == "generate":
-        write_study(
-            inputs, options.chromosomes, options.variants, options.genes, options.samples, "pairs" in options.parts
-        )
-    elif part == "expression":
-        measure("One tissue from expression", project, [tissue])
-    elif part == "one-core":
-        measure("The same on one core", project, [tissue], 1, ["--forceall"])
-    elif part == "paper":
-        measure("One tissue under the preset paper", project, [tissue], preset="paper")
-    elif part == "pairs":
-        measure("One tissue from all pairs", project, [pairs])
-    elif part == "counts":
-        measure(
-            "One tissue with allele counts", project, [tissue | {"allele_counts": inputs / "simulated_counts.tsv.gz"}]
-        )
-    else:
-        tissues = [tissue | {"dataset": f"tissue {number}"} for number in range(44)]
-        measure("44 tissues, dry run", options.folder / "dry", tissues, flags=["--dry-run", "--quiet"])
-        thinned = inputs / "thinned.bed"
-        pd.read_csv(tissue["expression"], sep="\t").iloc[::400].to_csv(thinned, sep="\t", index=False)
-        measure("44 tissues, every 400th gene", project, [row | {"expression": thinned} for row in tissues])
+inputs = options.folder / "inputs"
+tissue = dataset(inputs)
+for part in options.parts:
+    PARTS[part]()

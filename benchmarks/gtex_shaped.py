@@ -4,6 +4,7 @@ from common import chr22
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,9 +27,11 @@ def covariates(n):
     return np.random.default_rng(0).standard_normal((N_COVARIATES, n))
 
 
-def chromosome(rng, n_variants, n):
+def chromosome(rng, n_variants, n, crowding):
+    """`crowding` divides the distances, so that a window holds that many times the variants."""
     real, rows = chr22(), np.arange(n_variants) % len(chr22().pos)
-    pos = real.pos[rows] + np.arange(n_variants) // len(real.pos) * (np.ptp(real.pos) + 1000) - real.pos[0] + 1
+    pos = real.pos[rows] + np.arange(n_variants) // len(real.pos) * (np.ptp(real.pos) + 1000) - real.pos[0]
+    pos = pos // crowding + 1
     haplotypes = np.empty((n_variants, 2 * n), np.int8)
     for start in range(0, n_variants, _SEGMENT):
         part = slice(start, start + _SEGMENT)
@@ -60,10 +63,20 @@ def write_vcf(path, chrom, pos, haplotypes):
             out.write(b"".join(site + calls.tobytes() for calls, site in zip(text, sites, strict=False)))
 
 
-def write_chromosome(folder, n_variants, n_genes, n, with_pairs, chrom):
-    """Its VCF and all pairs; returns its expression and allele counts. Four genes in ten have an eQTL."""
+def pair_rows(gene, names, distance, t, df):
+    """As GTEx v8 writes them. The columns that Osetra does not read are constant, and p is interpolated: for speed."""
+    grid = np.linspace(0, 25, 2501)
+    p = np.exp(np.interp(np.abs(t), grid, np.log(p_value(grid, df))))
+    table = {"gene_id": pa.repeat(gene, len(t)), "variant_id": names, "tss_distance": distance}
+    table |= {name: pa.repeat(text, len(t)) for name, text in (("ma_samples", "150"), ("ma_count", "170"))}
+    table |= {"maf": pa.repeat("0.188889", len(t)), "pval_nominal": p.astype(np.float32)}
+    return pa.table(table | {"slope": (0.0512345 * t).astype(np.float32), "slope_se": pa.repeat("0.0512345", len(t))})
+
+
+def write_chromosome(folder, n_variants, n_genes, n, with_pairs, crowding, chrom):
+    """Its VCF and all pairs; returns its expression and allele counts. Of the genes, 45% have an eQTL."""
     rng = np.random.default_rng(chrom)
-    pos, haplotypes = chromosome(rng, n_variants, n)
+    pos, haplotypes = chromosome(rng, n_variants, n, crowding)
     write_vcf(folder / f"chr{chrom}.vcf.gz", chrom, pos, haplotypes)
     confounders, expression, counts = covariates(n), [], []
     basis = covariate_basis(confounders)
@@ -91,23 +104,19 @@ def write_chromosome(folder, n_variants, n_genes, n, with_pairs, chrom):
             if with_pairs:
                 df = n - N_COVARIATES - 2
                 t = t_statistic(vectors[first:last] @ adjust(trait[None], basis)[0].astype(np.float32), df)
-                table = {"gene_id": pa.repeat(gene, len(t)), "variant_id": names[first:last]}
-                table |= {"tss_distance": pos[first:last] - tss, "ma_samples": np.full(len(t), 150)}
-                table |= {"ma_count": np.full(len(t), 170), "maf": np.full(len(t), 0.188889)}
-                table |= {"pval_nominal": p_value(t, df), "slope": (0.0512345 * t).astype(np.float32)}
-                table |= {"slope_se": np.full(len(t), 0.0512345)}
-                out.write(("\t".join(table) + "\n").encode() if chrom == 1 and number == 0 else b"")
-                csv.write_csv(
-                    pa.table(table), out, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
-                )
+                table = pair_rows(gene, names[first:last], pos[first:last] - tss, t, df)
+                out.write(("\t".join(table.column_names) + "\n").encode() if chrom == 1 and number == 0 else b"")
+                text = pa.BufferOutputStream()
+                csv.write_csv(table, text, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
+                out.write(text.getvalue())
     return expression, pd.concat(counts)
 
 
-def write_study(folder, chromosomes, variants, genes, n, with_pairs):
+def write_study(folder, chromosomes, variants, genes, n, with_pairs=True, crowding=1):
     """`variants` and `genes` are for each chromosome."""
     folder.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(2) as pool:
-        work = partial(write_chromosome, folder, variants, genes, n, with_pairs)
+        work = partial(write_chromosome, folder, variants, genes, n, with_pairs, crowding)
         expression, counts = zip(*pool.map(work, range(1, chromosomes + 1)), strict=True)
     options = {"sep": "\t", "index": False, "compression": {"method": "gzip", "compresslevel": 1}}
     columns = ["#chr", "start", "end", "gene_id", *people(n)]
@@ -120,3 +129,17 @@ def write_study(folder, chromosomes, variants, genes, n, with_pairs):
             whole.write(part.read_bytes())
             part.unlink()
     pd.DataFrame(covariates(n), columns=people(n)).to_csv(folder / "covariates.tsv", sep="\t", index_label="id")
+
+
+def write_tissues(folder, thinning):
+    """Rows of the sheet: the study's expression in subsets of its people, as many as each tissue of GTEx v6p had."""
+    sizes = pd.read_csv(Path(__file__).parents[1] / "resources/papers/hormozdiari2017_table1.tsv", sep="\t")
+    expression = pd.read_csv(folder / "expression.bed.gz", sep="\t")
+    rng = np.random.default_rng(0)
+    for number, size in enumerate(sizes.iloc[:, 1]):
+        chosen = np.sort(rng.choice(expression.columns[4:], min(size, expression.shape[1] - 4), replace=False))
+        path = folder / f"tissue{number}.bed.gz"
+        expression[number % thinning :: thinning][[*expression.columns[:4], *chosen]].to_csv(
+            path, sep="\t", index=False
+        )
+        yield {"dataset": f"tissue {number}", "expression": path}
