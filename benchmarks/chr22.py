@@ -35,9 +35,9 @@ with tempfile.TemporaryDirectory() as name:
             out.write(f"{chrom}\t".encode() + f"\n{chrom}\t".encode().join(lines[1:]))
     del lines
     for what, vcf in (("Decoding 854,850 variants", folder / "ten.vcf.gz"), ("Decoding chr22", VCF)):
-        job = {"genotypes": str(vcf), "region": None, "use_dosages": True, "for_expression": True}
+        job = {"genotypes": str(vcf), "region": None, "use_dosages": True}
         plink = ["plink2", "--vcf", vcf, "--make-pgen", "--threads", "1", "--out", folder / "plink"]
-        compare(what, store, job, {"needs": [], "store": folder / "store"}, plink)
+        compare(what, store, job, {"store": folder / "store"}, plink)
 
     row = {"dataset": "LCL", "genotypes": str(VCF), "expression": str(EXPRESSION), "covariates": str(COVARIATES)}
     job = {"dataset": row, "window": 10**6, "min_maf": 0.01, "inverse_normal": True, "egene_p": 1e-5}

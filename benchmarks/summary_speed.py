@@ -132,12 +132,12 @@ def stages(kind, rows, signals):
         os.waitpid(child, 0)
     plan = Plan({"datasets": "sheet.tsv"})
     ((key, row),) = plan.datasets.items()
-    more = {"statistics": plan.statistics(key), "batches": 32, "genotypes": "panel.pgen", "for_expression": False}
+    more = {"statistics": plan.statistics(key), "batches": 32, "genotypes": "panel.pgen"}
     job = json.dumps(json.loads(plan.job(key, [*plan.settings, "genes", "region"], list(row))) | more)
     measure("gzip -dc", ["gzip", "-dc", "statistics.gz"])
     for stage, options in {
         "summary.ingest": "--spill spill --regions regions.json",
-        "store": "--needs regions.json --store store",
+        "store": "--needed regions.json --store store",
         "summary.harmonise": "--spill spill --stores store --loci loci --study study --cohort cohort --listing listing",
     }.items():
         measure(stage, [sys.executable, "-m", "osetra", "stage", stage, "--job", job, *options.split()])

@@ -90,7 +90,7 @@ class Study(NamedTuple):
         ((key, row),) = plan.datasets.items()
         job = json.loads(plan.job(key, [*plan.settings, "genes", "region", "gtf"], list(row), **allelic_settings(plan)))
         study = cls(folder, job)
-        store.run(job | {"genotypes": row["genotypes"], "for_expression": True}, [], folder / "store.parquet")
+        store.run(job | {"genotypes": row["genotypes"]}, folder / "store.parquet")
         scan.run(job, [folder / "store.parquet"], folder / "loci.parquet", folder / "traits.npz")
         return study
 

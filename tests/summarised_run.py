@@ -43,7 +43,7 @@ def summarise_loci(folder, datasets):
         write_parquet(part, loci)
     settings = checked_config({"datasets": "datasets.tsv"}) | vars(PRESETS["default"]) | {"top_variants": 0}
     names = [name for name, *_ in datasets]
-    files = (folder / name for name in ("loci.parquet", "loci.tsv", "datasets.tsv", "ledger.tsv"))
+    files = (folder / name for name in ("loci.parquet", "loci.tsv", "datasets.tsv", "ledger.tsv", "run.json"))
     summarise.run({"names": names, "recorded": settings}, scans, parts, *files)
     write_parquet(folder / "variants.parquet", VARIANTS.empty_table())
     return names

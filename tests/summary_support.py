@@ -140,7 +140,7 @@ def harmonised(folder, statistics, panel=None, own=None, settings=None, **sheet)
     ingest.run(job, folder / "spill", folder / "regions.json")
     stores = [folder / "store.parquet"] * ("genotypes" in row)
     for path in stores:
-        store.run(job | {"genotypes": row["genotypes"], "for_expression": False}, [folder / "regions.json"], path)
+        store.run(job | {"genotypes": row["genotypes"]}, path, folder / "regions.json")
     loci, study, listing = (folder / f"{name}.parquet" for name in ("loci", "statistics", "listing"))
     harmonise.run(job, folder / "spill", stores, loci, study, folder / "cohort.npz", listing)
     about = read_about(loci)

@@ -67,6 +67,11 @@ def test_more_replicates_keep_the_finished_jobs(project, tmp_path):
     assert plan.count("rule simulate:") == 1 and "output: work/papers/heterogeneity/3-4.parquet" in plan
 
 
+def test_an_ordinary_run_keeps_the_figures_up_to_date(project):
+    plan = planned(project, "--config", "max_causal=3")
+    assert "rule hormozdiari2017_data:" in plan and "rule simulate:" not in plan
+
+
 def test_an_ordinary_run_simulates_nothing(tmp_path):
     assert "papers" not in planned(write_project(tmp_path, [DATASET]))
 
@@ -79,11 +84,7 @@ def test_an_unknown_dataset_is_refused(tmp_path):
 def panel_from(folder, size, edit=lambda text: text):
     vcf = write_vcf(folder / "panel.vcf", example_panel().take(np.arange(size)))
     vcf.write_text(edit(vcf.read_text()))
-    store.run(
-        {"genotypes": str(vcf), "region": None, "use_dosages": True, "for_expression": True},
-        [],
-        folder / "store.parquet",
-    )
+    store.run({"genotypes": str(vcf), "region": None, "use_dosages": True}, folder / "store.parquet")
     haplotypes.run({"dataset": {"dataset": "d"}}, [folder / "store.parquet"], folder / "panel.npz")
     return haplotypes.read_panel(folder / "panel.npz", {"population_size": 10_000, "recombination_rate": 1.0})
 

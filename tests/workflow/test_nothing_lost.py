@@ -1,7 +1,6 @@
-"""Killed runs, full disks, and what is run again after a change."""
+"""Killed runs and full disks."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -11,30 +10,10 @@ import time
 import numpy as np
 import pytest
 
-from support import example_panel, osetra, plant, write_expression, write_project, write_vcf
+from small_project import finish, new_project
+from support import osetra
 
 TABLES = ("loci", "variants", "credible_sets", "datasets", "ledger")
-PANEL = example_panel().take(np.arange(0, 2400, 4))
-
-
-def tissue(folder, name):
-    rng = np.random.default_rng(list(name.encode()))
-    genes = {f"g{i}": ("22", int(PANEL.sites.pos[300]), plant(rng, PANEL.genotypes, [50 * i], 0.3)) for i in range(4)}
-    write_expression(folder / f"{name}.bed", PANEL.samples, genes)
-    return {"dataset": name, "genotypes": "g.vcf", "expression": f"{name}.bed"}
-
-
-def new_project(folder):
-    folder.mkdir(exist_ok=True)
-    write_vcf(folder / "g.vcf", PANEL)
-    return write_project(folder, [tissue(folder, "liver")])
-
-
-def finish(folder):
-    """The rules of the jobs that a run needed."""
-    run = osetra("run", folder)
-    assert run.returncode == 0, run.stderr
-    return re.findall(r"\[\d+/\d+\] (\w+)", run.stdout)
 
 
 def tables(folder):
@@ -93,19 +72,3 @@ def test_the_same_command_finishes_after_the_disk_was_full(tmp_path, undisturbed
         assert tables(tmp_path) == undisturbed
     finally:
         subprocess.run(["umount", "--lazy", tmp_path], check=True)
-
-
-def test_a_change_reruns_what_depends_on_it_and_no_more(tmp_path):
-    def heavy_jobs():
-        return sorted(rule for rule in finish(tmp_path) if rule in ("store", "scan", "finemap"))
-
-    new_project(tmp_path)
-    assert heavy_jobs() == ["finemap", "scan", "store"] and finish(tmp_path) == []
-    rows = [{"dataset": "liver", "genotypes": "g.vcf", "expression": "liver.bed"}, tissue(tmp_path, "lung")]
-    write_project(tmp_path, rows)
-    assert heavy_jobs() == ["finemap", "scan"]
-    write_project(tmp_path, rows, max_causal=3)
-    assert heavy_jobs() == ["finemap", "finemap"]
-    shutil.copy(tmp_path / "lung.bed", tmp_path / "liver.bed")
-    os.utime(tmp_path / "liver.bed", (0, 0))  # as when an older file is moved into place
-    assert heavy_jobs() == ["finemap", "scan"]

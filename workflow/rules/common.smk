@@ -59,11 +59,9 @@ def all_batches(pattern):
 
 
 def store_job(wildcards):
-    source = PLAN.genotype_files[wildcards.store]
-    for_expression = any("expression" in PLAN.datasets[key] for key in PLAN.store_users[wildcards.store])
+    source, stamp = PLAN.genotype_files[wildcards.store], file_stamp(PLAN.store_inputs(wildcards.store))
     pilot = ["region"] + ["window"] * ("region" in PLAN.settings)
-    more = {"for_expression": for_expression, "genotype_stamp": file_stamp(PLAN.store_inputs(wildcards.store))}
-    return PLAN.job(None, ["use_dosages", *pilot], genotypes=source, **more)
+    return PLAN.job(None, ["use_dosages", *pilot], genotypes=source, genotype_stamp=stamp)
 
 
 def loci_job(settings, columns, statistics=False):

@@ -1,20 +1,3 @@
-rule store:
-    """Decode a genotype file, once for all the datasets that name it."""
-    input:
-        lambda wildcards: PLAN.store_inputs(wildcards.store),
-        needs=lambda wildcards: PLAN.store_needs(wildcards.store),
-    output:
-        "work/genotypes/{store}.parquet",
-    log:
-        "work/logs/store/{store}.log",
-    conda:
-        "../../envs/osetra.yaml"
-    params:
-        job=store_job,
-    shell:
-        "osetra stage store --job {params.job:q} --needs {input.needs:q} --store {output:q} 2> {log:q}"
-
-
 rule scan:
     """Test each gene against the variants near it, and choose the eGenes."""
     input:

@@ -1,8 +1,7 @@
 LEDGERS = [(key, f"work/{key}/loci.parquet") for key in PLAN.datasets] + MORE_LEDGERS
 TARGETS.extend(f"results/{name}.parquet" for name in ("loci", "variants", "credible_sets"))
 TARGETS.extend(f"results/{name}.tsv" for name in ("loci", "variants", "credible_sets", "datasets", "ledger"))
-# An export that an earlier run made is kept up to date.
-TARGETS.extend(map(str, Path("results/ld").glob("index.tsv")))
+TARGETS.append("results/run.json")
 
 
 rule summarise:
@@ -15,6 +14,7 @@ rule summarise:
         tsv="results/loci.tsv",
         datasets="results/datasets.tsv",
         ledger="results/ledger.tsv",
+        about="results/run.json",
     log:
         "work/logs/summarise.log",
     conda:
@@ -26,7 +26,7 @@ rule summarise:
     shell:
         "osetra stage summarise --job {params.job:q} --scans {input.scans:q} --parts {input.parts:q}"
         " --parquet {output.parquet:q} --tsv {output.tsv:q} --datasets {output.datasets:q}"
-        " --ledger {output.ledger:q} 2> {log:q}"
+        " --ledger {output.ledger:q} --about {output.about:q} 2> {log:q}"
 
 
 rule concatenate:

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import asdict, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from osetra import __version__
 from osetra.errors import InputError, blame
 from osetra.formats.config import CONFIG_PATH, checked_config, load_schema, unknown_name
 from osetra.formats.genotypes import companion_files, ld_files
+from osetra.formats.lists import read_genes
 from osetra.formats.names import Region
 from osetra.formats.sheet import BRACES, has_braces, input_files, read_sheet
 from osetra.formats.sumstats.layouts import NAMES
@@ -21,8 +24,10 @@ Job = dict[str, Any]  # a stage's own settings and, under "dataset", the cells o
 MODEL_SETTINGS = [field.name for field in fields(ModelSettings)]
 _PAPER_TOP_VARIANTS = 50
 _ESCAPED_BRACES = str.maketrans({"{": r"\u007b", "}": r"\u007d"})
-_MAX_BATCHES = 32
-_BATCH_BYTES = 400_000  # of compressed expression: a few seconds' work, so that start-up is a small part of a job
+_MAX_BATCHES = 16
+_BATCH_BYTES = 130_000  # of compressed expression: about a second's work
+_GENE_BYTES, _CHROMOSOME_BYTES = 2000, 2_000_000  # of the same, for a pilot run
+_GENOME_WIDE_BYTES = 20_000_000  # of QTL statistics: from here on, their windows cover whole chromosomes
 
 
 def file_name(name: str) -> str:
@@ -59,14 +64,11 @@ class Plan:
         self.datasets = {file_name(row["dataset"]): row for row in read_sheet(Path(settings["datasets"]))}
         columns = load_schema("datasets.schema.yaml")["properties"]
         self._file_columns = {name for name, rules in columns.items() if rules.get("files") in ("one", "many")}
-        self.genotype_files: dict[str, str] = {}
-        self.store_users: dict[str, list[str]] = {}
-        for key in self.datasets:
-            for file in self.files(key, "genotypes"):
-                self.genotype_files[self._store_name(file)] = file
-                self.store_users.setdefault(self._store_name(file), []).append(key)
         with blame(CONFIG_PATH):
             self._check_statistics()
+        self._files: dict[tuple[str, str], list[str]] = {}
+        self.genotype_files = {_store_name(f): f for key in self.datasets for f in self.files(key, "genotypes")}
+        self._stores = {key: self._plan_stores(key) for key in self.datasets}
 
     def _check_statistics(self) -> None:
         section = self.settings["statistics"]
@@ -112,32 +114,62 @@ class Plan:
         return re.sub(r'"(?:[^"\\]|\\.)*"', lambda string: string[0].translate(_ESCAPED_BRACES), text)
 
     def files(self, key: str, *columns: str) -> list[str]:
-        return [file for column in columns for file in input_files(self.datasets[key], column)]
+        for column in columns:  # a pattern is expanded once, not for each of a thousand jobs
+            if (key, column) not in self._files:
+                self._files[key, column] = input_files(self.datasets[key], column)
+        return [file for column in columns for file in self._files[key, column]]
 
     def gene_files(self) -> list[str]:
         return [self.settings["genes"]] if isinstance(self.settings.get("genes"), str) else []
 
     def stores(self, key: str) -> list[str]:
-        """Datasets that name the same genotype file share its store."""
-        return [f"work/genotypes/{self._store_name(file)}.parquet" for file in self.files(key, "genotypes")]
+        return self._stores[key]
+
+    def _plan_stores(self, key: str) -> list[str]:
+        """Datasets that need all of a genotype file share its store. Any other has one of its own, of just its loci.
+
+        So no dataset's store depends on which others there are.
+        """
+        folder = "work/genotypes" if self._needs_all_genotypes(key) else f"work/{key}/genotypes"
+        return [f"{folder}/{_store_name(file)}.parquet" for file in self.files(key, "genotypes")]
+
+    def _needs_all_genotypes(self, key: str) -> bool:
+        if "expression" in self.datasets[key]:
+            return True
+        if "genes" in self.settings or "region" in self.settings or self._input_bytes(key) < _GENOME_WIDE_BYTES:
+            return False
+        from osetra.formats.sumstats.columns import StatisticsFile
+
+        first = StatisticsFile(Path(self.files(key, "summary_statistics")[0]), self.statistics(key)["columns"])
+        return "gene" in first.layout.places
 
     def store_inputs(self, store: str) -> list[str]:
         return [str(file) for file in companion_files(Path(self.genotype_files[store]))]
-
-    def store_needs(self, store: str) -> list[str]:
-        """The lists of regions that limit what is decoded, unless expression needs the whole file anyway."""
-        summary = [key for key in self.store_users[store] if "summary_statistics" in self.datasets[key]]
-        limited = "region" in self.settings or summary == self.store_users[store]
-        return [f"work/{key}/regions.json" for key in summary] if limited else []
 
     def ld_inputs(self, key: str) -> list[str]:
         return [str(file) for path in self.files(key, "ld") for pair in ld_files(Path(path)) for file in pair]
 
     def n_batches(self, key: str) -> int:
-        """From the size of the input, which is known before any job has run, so the workflow needs no checkpoint."""
-        size = sum(Path(file).stat().st_size for file in self.files(key, "expression", "summary_statistics"))
-        return int(self.settings.get("batches") or min(_MAX_BATCHES, 1 + size // _BATCH_BYTES))
+        """From the size of the input, which is known before any job has run, so the workflow needs no checkpoint.
 
-    @staticmethod
-    def _store_name(file: str) -> str:
-        return file_name(Path(file).name + "_" + hashlib.sha256(str(Path(file)).encode()).hexdigest()[:4])
+        Batches grow in length as they do in number, so that start-up becomes a small part of each. A power of two
+        keeps all cores busy to the end.
+        """
+        size = min(self._input_bytes(key), self._pilot_bytes)
+        wanted = 2 ** round(math.log2(max(1, size / _BATCH_BYTES)) / 2)
+        return int(self.settings.get("batches") or min(_MAX_BATCHES, wanted))
+
+    def _input_bytes(self, key: str) -> int:
+        return sum(Path(file).stat().st_size for file in self.files(key, "expression", "summary_statistics"))
+
+    @cached_property
+    def _pilot_bytes(self) -> float:
+        genes = self.settings.get("genes")
+        if isinstance(genes, str):
+            genes = read_genes(Path(genes))
+        by_genes = math.inf if genes is None else _GENE_BYTES * len(genes)
+        return min(by_genes, _CHROMOSOME_BYTES if "region" in self.settings else math.inf)
+
+
+def _store_name(file: str) -> str:
+    return file_name(Path(file).name + "_" + hashlib.sha256(str(Path(file)).encode()).hexdigest()[:4])

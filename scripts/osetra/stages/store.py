@@ -4,15 +4,17 @@ import json
 from pathlib import Path
 
 from osetra.formats.genotypes import read_genotypes
-from osetra.formats.names import Region, merge_regions
+from osetra.formats.names import Region
 from osetra.formats.store import write_store
 from osetra.stages.plan import Job
 
 
-def run(job: Job, needs: list[Path], store: Path) -> None:
-    """`needs` list the regions that summary statistics need. Expression needs all, or that of a pilot run."""
-    source, lists = Path(job["genotypes"]), [json.loads(path.read_text(encoding="utf-8")) for path in needs]
-    if job["for_expression"]:
-        lists.append(None if job["region"] is None else [Region.parse(str(job["region"])).widened(job["window"])])
-    regions = None if None in lists else merge_regions([Region(*region) for own in lists for region in own])
+def run(job: Job, store: Path, needed: Path | None = None) -> None:
+    """`needed` lists the regions of one dataset's loci. Without it, all is decoded, or the region of a pilot run."""
+    source, regions = Path(job["genotypes"]), None
+    if needed:
+        listed = json.loads(needed.read_text(encoding="utf-8"))  # null where ids must be looked up in all of it
+        regions = listed and [Region(*region) for region in listed]
+    elif job["region"] is not None:
+        regions = [Region.parse(str(job["region"])).widened(job["window"])]
     write_store(store, source, read_genotypes(source, regions, job["use_dosages"]), regions)

@@ -1,11 +1,14 @@
 """Gather the loci of all batches, and summarise each dataset."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from osetra.formats.files import write_texts
+from osetra.formats.stamp import stamp
 from osetra.formats.tables import read_about, read_parquet, write_parquet, write_tsv
 from osetra.model.prevalence import MIN_LOCI, estimate_prevalence, q_values
 from osetra.stages.loci import ASSOCIATION, OK, Row, rows_table, selected
@@ -24,20 +27,22 @@ _DATASETS = pa.schema(
 _LEDGER = pa.schema({"dataset": pa.string(), "what": pa.string(), "fate": pa.string(), "count": pa.int64()})
 
 
-def run(job: Job, scans: list[Path], parts: list[Path], parquet: Path, tsv: Path, datasets: Path, ledger: Path) -> None:
+def run(
+    job: Job, scans: list[Path], parts: list[Path], parquet: Path, tsv: Path, datasets: Path, ledger: Path, about: Path
+) -> None:
     """`scans` are the datasets' tables of loci in the order of job["names"], and then any other files with a ledger."""
     loci = _with_q_values(pa.concat_tables(map(read_parquet, parts), promote_options="permissive"))
     summaries, entries = [], []
     for name, scan in zip(job["names"], scans, strict=True):
-        about = read_about(scan)
-        entries += [[name, *entry] for entry in about["ledger"]]
-        if "facts" in about:
+        known = read_about(scan)
+        entries += [[name, *entry] for entry in known["ledger"]]
+        if "facts" in known:
             own = loci.filter(pc.equal(loci["dataset"], name))
             association = own.filter(pc.equal(own["evidence"], ASSOCIATION))
             entries += [[name, "loci", *count.values()] for count in pc.value_counts(association["status"]).to_pylist()]
             summaries.append(
                 {"dataset": name}
-                | about["facts"]
+                | known["facts"]
                 | _heterogeneity(association)
                 | _prevalence(association)
                 | _allelic(own)
@@ -45,6 +50,7 @@ def run(job: Job, scans: list[Path], parts: list[Path], parquet: Path, tsv: Path
     loci = loci.drop_columns([_PROFILE] if _PROFILE in loci.column_names else [])
     write_parquet(parquet, loci, {"settings": job["recorded"]})
     write_tsv(tsv, loci.schema, [loci])
+    write_texts({about: json.dumps(stamp(settings=job["recorded"]), indent=2) + "\n"})
     summary = rows_table(summaries, _DATASETS)
     write_tsv(datasets, summary.schema, [summary])
     entries.sort(key=lambda entry: job["names"].index(entry[0]))

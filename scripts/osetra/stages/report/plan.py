@@ -32,5 +32,6 @@ def sources(plan: Plan, studies: dict[str, str]) -> list[dict[str, Any]]:
     """Where each dataset's z and LD are. Grouped by genotypes, or 44 tissues would name 22 stores each."""
     groups: dict[tuple[str, ...], dict[str, list[str]]] = {}
     for key, row in plan.datasets.items():
-        groups.setdefault(tuple(plan.stores(key)), {})[row["dataset"]] = [studies[key], f"work/{key}/loci.parquet"]
+        stores = tuple(store.replace(f"work/{key}/", "work/{dataset}/") for store in plan.stores(key))
+        groups.setdefault(stores, {})[row["dataset"]] = [studies[key], f"work/{key}/loci.parquet"]
     return [{"stores": stores, "datasets": datasets} for stores, datasets in groups.items()]

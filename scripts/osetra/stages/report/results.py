@@ -93,9 +93,10 @@ class Results:
     def _data(self, dataset: str, names: pa.Array) -> Iterator[tuple[str, LocusData]]:
         group = next(group for group in self.across["sources"] if dataset in group["datasets"])
         study, loci = map(Path, group["datasets"][dataset])
+        stores = [Path(store.format(dataset=study.parent.name)) for store in group["stores"]]
         planned, wanted = read_parquet(loci, ["locus", "batch"]), set(names.to_pylist())
         for batch in pc.unique(planned["batch"].filter(pc.is_in(planned["locus"], names))).to_pylist():
-            source, rows = open_batch([*map(Path, group["stores"])], study, loci, batch)
+            source, rows = open_batch(stores, study, loci, batch)
             yield from ((row["locus"], source.locus(row)) for row in rows if row["locus"] in wanted)
 
     def _variants_of(self, dataset: str, names: pa.Array) -> pa.Table:

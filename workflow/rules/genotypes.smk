@@ -1,0 +1,25 @@
+rule store:
+    """Decode a genotype file, once for all the datasets that need the whole of it."""
+    input:
+        source=lambda wildcards: PLAN.store_inputs(wildcards.store),
+        needed=[],
+    output:
+        "work/genotypes/{store}.parquet",
+    log:
+        "work/logs/store/{store}.log",
+    conda:
+        "../../envs/osetra.yaml"
+    params:
+        job=store_job,
+    shell:
+        "osetra stage store --job {params.job:q} --needed {input.needed:q} --store {output:q} 2> {log:q}"
+
+
+use rule store as store_loci with:
+    input:
+        source=lambda wildcards: PLAN.store_inputs(wildcards.store),
+        needed="work/{dataset}/regions.json",
+    output:
+        "work/{dataset}/genotypes/{store}.parquet",
+    log:
+        "work/logs/store/{dataset}.{store}.log",
