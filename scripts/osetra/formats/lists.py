@@ -6,6 +6,7 @@ from pathlib import Path
 
 from osetra.errors import InputError
 from osetra.formats.names import gene_key
+from osetra.formats.phenotypes import sample_aliases
 from osetra.formats.text import SPACES, TextTable, find_table, has_any
 
 EGENE_Q = 0.05
@@ -16,13 +17,15 @@ _VARIANT_COLUMNS = ("variant", "variant_id", "snp", "snp_id", "rsid", "id")
 
 def read_samples(path: Path, known: set[str]) -> set[str]:
     """One id a line, in the first column, or in the second as PLINK has them after a family id."""
+    aliases = sample_aliases(known)
     table = find_table(
         path,
-        lambda fields: not known.isdisjoint(fields[:2]),
+        lambda fields: not aliases.keys().isdisjoint(fields[:2]),
         f"sample in common with the genotypes, which have for example {min(known)}",
     )
-    column = 1 if len(table.first) > 1 and table.first[1] in known else 0
-    return {fields[min(column, len(fields) - 1)] for _, fields in table.rows(header=False)}
+    column = 1 if len(table.first) > 1 and table.first[1] in aliases else 0
+    listed = (fields[min(column, len(fields) - 1)] for _, fields in table.rows(header=False))
+    return {aliases.get(name, name) for name in listed}
 
 
 def read_genes(path: Path) -> dict[str, str]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from osetra.errors import InputError
 from osetra.formats.gtf import read_gtf
 from osetra.formats.names import chromosome, gene_key, subject
+from osetra.formats.phenotypes import sample_aliases
 from osetra.formats.text import column_key
 from osetra.stages.loci import Row
 
@@ -44,7 +45,7 @@ class People:
     """Finds a sample's place among a dataset's people."""
 
     def __init__(self, genotyped: list[str], people: list[str], tissue: str | None, tissues: dict[str, str]) -> None:
-        self._genotyped, self._place = set(genotyped), {person: place for place, person in enumerate(people)}
+        self._genotyped, self._place = sample_aliases(genotyped), {person: place for place, person in enumerate(people)}
         self._tissue, self._tissue_of = tissue, tissues
         self._sample_of: dict[str, str] = {}
         self.tissues: set[str] = set()
@@ -65,7 +66,8 @@ class People:
                 raise InputError(f"it has several tissues, such as {listed}; name one in the sheet's column tissue")
             if self._tissue is not None and column_key(tissue) != column_key(self._tissue):
                 return FATE["other_tissue"]
-        person = next((n for n in (donor, sample, *stems, *map(subject, stems)) if n in self._genotyped), None)
+        names = (donor, sample, *stems, *map(subject, stems))
+        person = next((self._genotyped[name] for name in names if name in self._genotyped), None)
         if person not in self._place:
             return FATE["person_not_in_dataset" if person else "unknown_person"]
         if not tissue and (other := self._sample_of.setdefault(person, sample)) != sample:
