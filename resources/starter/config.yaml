@@ -1,5 +1,6 @@
 # Only `datasets` is needed. The commented lines show defaults, or else an example; docs/settings.md has every key.
 # Paths here and in the sheet are absolute, or relative to the folder above this one.
+# docs/studies.md has ready configs for published studies, and how to fill the sheet from a GTEx download.
 
 # One row for each tissue or GWAS. Give genotypes, and either expression or summary_statistics.
 datasets: config/datasets.tsv

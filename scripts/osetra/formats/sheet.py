@@ -1,5 +1,7 @@
 """The dataset sheet: one row for each tissue or GWAS."""
 
+import csv
+import io
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,16 @@ def read_sheet(path: Path) -> list[Dataset]:
     if not datasets:
         raise InputError(f"{path}: no dataset follows the header")
     return list(datasets.values())
+
+
+def sheet_text(datasets: list[Dataset]) -> str:
+    """With the columns that some row fills, in their usual order."""
+    known = load_schema("datasets.schema.yaml")["properties"]
+    columns, text = [name for name in known if any(name in row for row in datasets)], io.StringIO()
+    writer = csv.DictWriter(text, columns, delimiter="\t", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(datasets)
+    return text.getvalue()
 
 
 def input_files(dataset: Dataset, column: str) -> list[str]:

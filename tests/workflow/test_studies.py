@@ -1,0 +1,262 @@
+"""The ready configs and `init --gtex`, run on simulated stand-ins for the studies' files."""
+
+import contextlib
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import study_support as stand_ins
+from osetra.cli import main
+from osetra.formats.config import CONFIG_PATH, read_config
+from osetra.formats.gtex_files import TISSUE_IDS
+from osetra.formats.lists import read_samples
+from osetra.stages.plan import Plan
+from study_support import DONORS, GENES, N_COVARIATES, ONE, TWO, Gtex, placed, position
+from summary_support import N, harmonised, swapped
+from support import refusal, run_project
+
+
+@pytest.fixture(scope="module")
+def panels(tmp_path_factory):
+    if not shutil.which("plink2"):
+        pytest.skip("plink2 is not installed")
+    return stand_ins.thousand_genomes(tmp_path_factory.mktemp("1000G"))
+
+
+def study(folder, name, panels=None):
+    main(["init", str(folder), "--study", name])
+    assert "preset" not in read_config(folder / CONFIG_PATH)
+    (folder / "data").mkdir()
+    if panels:
+        (folder / "data/1000G").symlink_to(panels)
+    return folder / "data"
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), flags=re.MULTILINE)
+    assert count
+    path.write_text(text)
+
+
+def planned(folder):
+    """The sheet's rows, after all the checks that come before a run."""
+    with contextlib.chdir(folder):
+        return {row["dataset"]: row for row in Plan(read_config(CONFIG_PATH)).datasets.values()}
+
+
+def run(folder):
+    loci, variants = run_project(folder, "results/loci.parquet", "results/variants.parquet", "--cores", "1")
+    ledger = pd.read_csv(folder / "results/ledger.tsv", sep="\t").set_index(["dataset", "what", "fate"]).iloc[:, 0]
+    return loci, variants, pd.read_csv(folder / "results/datasets.tsv", sep="\t", index_col=0), ledger
+
+
+def assert_planted(loci, variants, build="b37", sign=1):
+    """Each locus has its causes in the causal set, with the planted sign, and AH where there are two."""
+    loci = loci[loci.status != "not_egene"]
+    assert set(loci.chrom) == {"21", "22"} and set(loci.status) == {"ok"}
+    for locus in loci.itertuples():
+        causal = GENES[ONE if locus.chrom == "21" else TWO][1]
+        own = variants.query("dataset == @locus.dataset and locus == @locus.locus and evidence == @locus.evidence")
+        causes = own[own.pos.isin([position(variant, build) for variant in causal])]
+        assert locus.ah == (len(causal) == 2), locus
+        assert len(causes) == len(causal) and causes.in_causal_set.all() and (sign * causes.z > 4).all(), causes
+
+
+@pytest.mark.parametrize(("release", "tissues"), [("v6p", 44), ("v8", 49)])
+def test_gtex(tmp_path, release, tissues):
+    gtex = Gtex(study(tmp_path, f"gtex-{release}"), release)
+    gtex.genotypes(), gtex.gtf(), gtex.chromatin()
+    counted = gtex.allele_counts("ADPSBQ")
+    for part in [gtex.covariates, *([gtex.all_pairs] if release == "v6p" else [gtex.expression, gtex.egenes])]:
+        path = part("Adipose_Subcutaneous")
+        for tissue in TISSUE_IDS:
+            path.with_name(path.name.replace("Adipose_Subcutaneous", tissue)).touch()
+    rows = planned(tmp_path)
+    assert len(rows) == tissues and sum("chromatin" in row for row in rows.values()) == 7
+    assert all(row["tissue"] == TISSUE_IDS[name] for name, row in rows.items() if "allele_counts" in row)
+
+    edit(tmp_path / "config/datasets.tsv", r"^(?!dataset|Adipose_Subcutaneous).*\n", "")
+    loci, variants, datasets, ledger = run(tmp_path)
+    assert_planted(loci, variants, gtex.build)
+    assert list(loci[loci.status == "ok"].evidence.value_counts()[["association", "joint"]]) == [2, 2]
+    assert datasets[["samples", "covariates"]].to_numpy().tolist() == [[N, N_COVARIATES]]
+    fates = ledger["Adipose_Subcutaneous"]["allele count rows"]
+    assert (fates["phased"], fates["other_tissue"]) == (counted, 2 * counted)
+
+
+def test_geuvadis(tmp_path):
+    stand_ins.geuvadis(study(tmp_path, "geuvadis"))
+    command = re.search(r"tail -n .*", (tmp_path / CONFIG_PATH).read_text())[0]
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+    loci, variants, datasets, _ = run(tmp_path)
+    assert_planted(loci, variants)
+    assert set(loci.tss) == {position(100)} and list(datasets.samples) == [N]
+
+
+def test_geuvadis_the_papers_way(tmp_path, panels):
+    stand_ins.geuvadis(study(tmp_path, "geuvadis", panels))
+    edit(tmp_path / "config/datasets.tsv", r"^GEUVADIS\t.*\n# ", "")
+    edit(tmp_path / CONFIG_PATH, r"^# (?=preset|statistics|  datasets|    GEUVADIS_FDR5)", "")
+    loci, variants, *_ = run(tmp_path)
+    assert_planted(loci, variants)
+    assert loci.n_variants.max() <= 50
+
+
+def test_muther(tmp_path, panels):
+    stand_ins.muther(study(tmp_path, "muther", panels))
+    loci, variants, *_ = run(tmp_path)
+    for dataset, sign in (("MuTHER_fat", 1), ("MuTHER_skin", -1)):
+        assert_planted(loci[loci.dataset == dataset], variants, sign=sign)
+    assert list(loci[loci.status == "ok"].n_variants) == [300] * 8
+
+
+def test_hdl(tmp_path, panels):
+    stand_ins.hdl(study(tmp_path, "hdl", panels))
+    edit(tmp_path / "config/datasets.tsv", "^# ", "")
+    loci, variants, datasets, _ = run(tmp_path)
+    assert_planted(loci, variants)
+    assert list(datasets.samples) == [99_000] * 2 and len(loci) == 4 and (loci.n_imputed > 100).all()
+
+
+def test_schizophrenia(tmp_path, panels):
+    stand_ins.schizophrenia(study(tmp_path, "schizophrenia", panels))
+    loci, variants, datasets, _ = run(tmp_path)
+    assert_planted(loci, variants)
+    assert loci.locus.str.startswith("rs").all() and set(loci.end - loci.start) == {1_000_000}
+    assert list(datasets.samples) == [round(4 / (1 / 35_476 + 1 / 46_839))]
+
+
+def test_depression(tmp_path, panels):
+    stand_ins.depression(study(tmp_path, "depression", panels))
+    assert_planted(*run(tmp_path)[:2])
+
+
+def test_depression_with_another_effect_allele(tmp_path, panels):
+    """What the config's comment says of its guess."""
+    own = {"columns": {"effect_allele": "ALT_ALLELE", "other_allele": "REF_ALLELE"}}
+
+    def loci(counted):
+        path = stand_ins.depression(tmp_path, counted)
+        statistics = pd.read_csv(path, sep=" ").query("CHR == 21")
+        panel = panels / "EAS.GRCh37.chr21.pgen"
+        return harmonised(tmp_path, statistics, panel, own, sample_size=10_640).finemap()[0].iloc[0]
+
+    alt, ref = loci(lambda table: table), loci(lambda table: swapped(table, table.af >= 0))
+    assert ref.lead_z == pytest.approx(-alt.lead_z) and ref.ah_probability == pytest.approx(alt.ah_probability)
+    minor = loci(lambda table: swapped(table, table.af > 0.5))
+    assert minor.status != "ok" or (minor.n_set_aside > 0 and not minor.ah)
+
+
+def init(folder, downloads, *flags):
+    main(["init", str(folder), "--gtex", str(downloads), *map(str, flags)])
+    return planned(folder)
+
+
+def test_gtex_folder_without_controlled_access(tmp_path, panels, capsys):
+    european, everyone = Gtex(tmp_path / "my GTEx [1]", "v8.EUR"), Gtex(tmp_path / "my GTEx [1]", "v8")
+    european.all_pairs("Lung"), european.covariates("Lung"), european.egenes("Lung"), european.expression("Lung")
+    european.gtf(), everyone.egenes("Liver"), everyone.covariates("Liver"), european.egenes("Testis")
+    for path in european.all_pairs("Liver").parent.glob("Liver*"):  # as a browser saves them
+        path.rename(path.with_name(f"GTEx_Analysis_v8_QTLs_{path.parent.name}_{path.name}"))
+    rows = init(tmp_path / "project", european.folder, "--genotypes", panels / "EUR.GRCh38.chr{chrom}.pgen")
+    assert set(rows["Liver"]) == {"dataset", "genotypes", "summary_statistics"}
+    assert (rows["Lung"]["sample_size"], rows["Lung"]["n_covariates"]) == (N, N_COVARIATES) and "egenes" in rows["Lung"]
+    printed = capsys.readouterr().out
+    for line in ("all-pairs files: 2 of 2", "GRCh38", "chromosomes 21, 22", ": Testis", "files of GTEx v8 (2,"):
+        assert line in printed
+    loci, variants, datasets, _ = run(tmp_path / "project")
+    assert_planted(loci, variants, "b38")
+    assert list(datasets.egenes) == [2, 2]
+
+
+def test_gtex_folder_with_the_donors_genotypes(tmp_path):
+    gtex = Gtex(tmp_path / "GTEx", "v8")
+    gtex.genotypes(), gtex.gtf(), gtex.haplotype_counts("Skin - Sun Exposed (Lower leg)")
+    gtex.expression("Skin_Sun_Exposed_Lower_leg"), gtex.covariates("Skin_Sun_Exposed_Lower_leg")
+    gtex.all_pairs("Lung"), gtex.covariates("Lung")
+    rows = init(tmp_path / "project", gtex.folder)
+    assert rows["Lung"]["in_sample_ld"] and "allele_counts" not in rows["Lung"]
+    loci, variants, *_ = run(tmp_path / "project")
+    assert_planted(loci, variants, "b38")
+    assert list(loci[loci.evidence == "joint"].dataset) == ["Skin_Sun_Exposed_Lower_leg"] * 2
+    z = (
+        variants[variants.evidence == "association"]
+        .pivot(index=["locus", "pos"], columns="dataset", values="z")
+        .dropna()
+    )
+    np.testing.assert_allclose(z.Lung, z.Skin_Sun_Exposed_Lower_leg, atol=1e-3)
+
+
+@pytest.mark.parametrize("release", ["v6p", "v7", "v8", "v8.EUR", "v10"])
+def test_each_release_is_found(tmp_path, release):
+    gtex, tissue = Gtex(tmp_path / "GTEx [1]", release), "Cells_EBV-transformed_lymphocytes"
+    expected = {"genotypes": gtex.genotypes(), "egenes": gtex.egenes(tissue)}
+    expected |= {"expression": gtex.expression(tissue), "covariates": gtex.covariates(tissue)}
+    gtex.all_pairs(tissue), gtex.all_pairs("Lung"), gtex.gtf()
+    if counted := release != "v10":
+        gtex.allele_counts("LCL", 5), gtex.allele_counts("LCL", 5, wasp=False)
+    (gtex.folder / f"{stand_ins.GTEX_VCFS[gtex.version].removesuffix('.SHAPEIT2_phased')}.vcf.gz").touch()
+    placed(gtex.folder / "GTEx_Analysis_v10_sQTL_covariates" / expected["covariates"].name).touch()
+    (gtex.folder / "loop").symlink_to(gtex.folder)
+    expected["covariates"].with_name(f"._{expected['covariates'].name}").touch()
+
+    rows = init(tmp_path / "project", gtex.folder)
+    assert {column: rows[tissue][column] for column in expected} == {c: str(path) for c, path in expected.items()}
+    assert read_config(tmp_path / "project" / CONFIG_PATH)["gtf"] == str(gtex.gtf())
+    assert [rows[name].get("tissue") for name in rows] == (["LCL", "LUNG"] if counted else [None, None])
+    assert ("wasp" in rows["Lung"].get("allele_counts", "")) == (gtex.version == "v8")
+    # Without its covariates, the donors are only a panel for the lung.
+    row = rows["Lung"]
+    assert "in_sample_ld" not in row
+    lung = harmonised(tmp_path / "lung", row["summary_statistics"], expected["genotypes"])
+    assert lung.t(ONE).iloc[150] > 10 and len(lung.t(TWO)) == 300
+
+
+def test_folders_that_are_refused(tmp_path, capsys):
+    folder, project = tmp_path / "GTEx", tmp_path / "project"
+
+    def cause(*flags):
+        line = refusal(capsys, "init", project, "--gtex", folder, *flags)
+        assert not project.exists()
+        return line
+
+    assert "no such folder" in cause()
+    folder.mkdir()
+    assert "found no expression or all-pairs file" in cause()
+    (archive := folder / "GTEx_Analysis_v8_eQTL_expression_matrices.tar").touch()
+    assert f"{archive} is not unpacked" in cause()
+    archive.unlink()
+    (gtex := Gtex(folder, "v8")).egenes("Lung")
+    assert "significant pairs only" in cause()
+    gtex.expression("Lung")
+    assert "controlled access" in cause()
+    pairs = gtex.all_pairs("Lung")
+    assert "a reference panel on GRCh38" in cause()
+    assert "absent.vcf: no such file" in cause("--genotypes", tmp_path / "absent.vcf")
+    gtex.genotypes()
+    (folder / "GTEx_Analysis_v8_eQTL_covariates.tar.gz").touch()
+    assert "covariates.tar.gz is not unpacked" in cause()
+    gtex.covariates("Lung"), gtex.all_pairs("Liver")
+    copy = shutil.copy(pairs, folder / "Liver.allpairs.txt.gz")
+    assert "could both be the all-pairs of Liver" in cause()
+    copy.unlink()
+    Gtex(folder, "v7").all_pairs("Lung")
+    assert "the releases v7 and v8; choose one" in cause()
+    assert "v9 is none of" in cause("--release", "v9")
+    assert "goes with --gtex" in refusal(capsys, "init", project, "--release", "v8")
+
+    assert init(project, folder, "--release", "v8") == init(project, folder, "--release", "v8")
+    (project / CONFIG_PATH).unlink()
+    (project / "config/datasets.tsv").write_text("mine")
+    assert "would be lost" in refusal(capsys, "init", project, "--gtex", folder, "--release", "v8")
+    assert [path.read_text() for path in (project / "config").iterdir()] == ["mine"]
+
+
+def test_a_donor_stands_for_its_only_sample(tmp_path):
+    (path := tmp_path / "donors.txt").write_text("\n".join(DONORS[:2]))
+    samples = [f"{DONORS[0]}-0004-SM-1", f"{DONORS[1]}-0004-SM-2", f"{DONORS[1]}-0003-SM-3"]
+    assert read_samples(path, set(samples)) == {samples[0], DONORS[1]}
