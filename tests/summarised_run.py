@@ -44,13 +44,20 @@ def summarise_loci(folder, datasets):
     settings = checked_config({"datasets": "datasets.tsv"}) | vars(PRESETS["default"]) | {"top_variants": 0}
     names = [name for name, *_ in datasets]
     files = (folder / name for name in ("loci.parquet", "loci.tsv", "datasets.tsv", "ledger.tsv", "run.json"))
-    summarise.run({"names": names, "recorded": settings}, scans, parts, *files)
+    summarise.run({"names": names, "batches": [1] * len(names), "recorded": settings}, scans, parts, *files)
     write_parquet(folder / "variants.parquet", VARIANTS.empty_table())
     return names
 
 
 def compare(folder, names, **job):
-    job = {"names": names, "gtf": None, "gene_lists": [], "replication": [], "sources": []} | job
+    job = {
+        "names": names,
+        "batches": [1] * len(names),
+        "gtf": None,
+        "gene_lists": [],
+        "replication": [],
+        "sources": [],
+    } | job
     tables = [folder / f"{name}.tsv" for name in TABLES]
     across.compare_datasets(job, folder / "loci.parquet", folder / "datasets.tsv", tables, folder / "across.parquet")
 

@@ -21,7 +21,11 @@ rule summarise:
         "../../envs/osetra.yaml"
     params:
         job=lambda _: PLAN.job(
-            None, [], names=[PLAN.datasets[key]["dataset"] for key, _ in LEDGERS], recorded=PLAN.settings
+            None,
+            [],
+            names=[PLAN.datasets[key]["dataset"] for key, _ in LEDGERS],
+            batches=[*map(PLAN.n_batches, PLAN.datasets)],
+            recorded=PLAN.settings,
         ),
     shell:
         "osetra stage summarise --job {params.job:q} --scans {input.scans:q} --parts {input.parts:q}"

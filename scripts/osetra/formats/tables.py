@@ -45,6 +45,10 @@ def read_about(path: Path) -> dict[str, Any]:
     return about
 
 
+def joint_schema(parts: Iterable[Path]) -> pa.Schema:
+    return pa.unify_schemas([pq.read_schema(part).remove_metadata() for part in parts], promote_options="permissive")
+
+
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """The table with exactly these columns, null where it lacks one."""
     names = table.column_names
@@ -56,19 +60,34 @@ def write_tsv(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None
         out.write("\t".join(_as_text(pa.array(schema.names)).to_pylist()).encode() + b"\n")
         for table in tables:
             texts = [pa.types.is_string(kind) or pa.types.is_large_string(kind) for kind in table.schema.types]
-            columns = [_as_text(column) if text else column for column, text in zip(table.columns, texts, strict=True)]
-            quoted = any(
-                pc.any(pc.match_substring_regex(pc.unique(column), '["\t\r\n]')).as_py()
-                for column, text in zip(columns, texts, strict=True)
-                if text
-            )
+            columns, quoted = table.columns, False
+            for place in (place for place, text in enumerate(texts) if text):
+                distinct = pc.unique(columns[place])
+                quoted = quoted or _has(distinct, '["\t\r\n]')
+                columns[place] = _as_text(columns[place]) if _has(distinct, FORMULA_START) else columns[place]
             options = csv.WriteOptions(
                 include_header=False, delimiter="\t", quoting_style="needed" if quoted else "none"
             )
             csv.write_csv(pa.table(columns, names=schema.names), out, options)
 
 
+def write_parquet_and_tsv(
+    parquet: Path, tsv: Path, schema: pa.Schema, tables: Iterable[pa.Table], about: dict[str, Any]
+) -> None:
+    """In one pass, with one of the tables in memory at a time."""
+
+    def written() -> Iterator[pa.Table]:
+        for table in tables:
+            out.write_table(table)
+            yield table
+
+    with parquet_writer(parquet, schema, about) as out:
+        write_tsv(tsv, schema, written())
+
+
+def _has(column: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+
+
 def _as_text(column: pa.Array) -> pa.Array:
-    if not pc.any(pc.match_substring_regex(pc.unique(column), FORMULA_START)).as_py():
-        return column
     return pc.replace_substring_regex(column, FORMULA_START, r"'\1")

@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from osetra.jit import kernel
 from osetra.model.signal_profile import EFFECT_SPREAD, EFFECTS, PEAKS, PLACES
+from osetra.model.vector_math import LANES, lanes, log
 
 MIN_LOCI = 20
 _MAX_K = PEAKS
-_FACTORIALS = np.cumprod([1, *range(1, _MAX_K)])[:, None, None]
+_N_EFFECTS = len(EFFECTS)
+_BELOW_LEAD, _ELSEWHERE, _FIRST_PLACE = range(3)  # rows of a gene's table, each with a value for every effect
 _CONCENTRATION = 0.5  # Jeffreys' prior on the shares
 _PRIOR_MEAN, _PRIOR_SD = np.log([5.0, 0.35]), np.array([0.5, 0.3])  # of the log median and log spread of effects
 _VISIBLE = 4.5  # an effect that is seen about half of the time
@@ -69,12 +72,13 @@ class _Model:
 
     def __init__(self, profiles: np.ndarray) -> None:
         spread = np.sqrt(1 + (EFFECT_SPREAD * EFFECTS) ** 2)
-        self._below_lead = np.maximum(scipy.special.ndtr((profiles[:, :1] - EFFECTS) / spread), _HIDDEN)
+        below_lead = np.maximum(scipy.special.ndtr((profiles[:, :1] - EFFECTS) / spread), _HIDDEN)
         *peaks, elsewhere = profiles[:, 1:].reshape(len(profiles), PLACES, len(EFFECTS)).transpose(1, 0, 2)
-        self._elsewhere = np.exp(np.minimum(elsewhere, 50))
         # A place either holds a causal variant or not; both alternatives are scaled to be at most 1.
         scale = np.maximum(np.max(peaks, axis=2, keepdims=True), 0.0)
-        self._empty, self._held = np.exp(-scale), np.exp(np.maximum(peaks - scale, -200))
+        table = [below_lead, np.exp(np.minimum(elsewhere, 50)), *np.exp(np.maximum(peaks - scale, -200))]
+        self._table, self._empty = _in_lanes(np.stack(table, axis=1)), _in_lanes(np.exp(-scale[..., 0].T))
+        self._n_genes = len(profiles)
 
     def evaluate(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log posterior density of each row of parameters; and its three shares, and that of visible effects."""
@@ -84,24 +88,68 @@ class _Model:
         exponent = -0.5 * ((np.log(EFFECTS[:, None]) - log_median) / np.exp(log_spread)) ** 2
         further = np.exp(exponent - exponent.max(axis=0))
         further /= further.sum(axis=0)
-
-        # Coefficient k of this polynomial sums the ways to place k further variants, at most one to a place.
-        placed = _powers(self._elsewhere @ further) / _FACTORIALS
-        for empty, held in zip(self._empty, self._held @ further, strict=True):
-            one_more = held * placed[:-1]
-            placed *= empty
-            placed[1:] += one_more
-        pi = np.exp(log_pi)[:, None]
-        given_lead = pi * _powers(self._below_lead @ further)
-        likelihood = np.sum(pi * _FACTORIALS * placed, axis=0) / given_lead.sum(axis=0)
-        shares = np.mean(given_lead / given_lead.sum(axis=0), axis=1)
+        density, shares = _likelihood(self._table, self._empty, self._n_genes, further, np.exp(log_pi))
 
         prior = log_pi.sum(axis=0) * _CONCENTRATION - 0.5 * np.sum(
             ((parameters[:, -2:] - _PRIOR_MEAN) / _PRIOR_SD) ** 2, axis=1
         )
-        density = prior + np.log(likelihood + 1e-300).sum(axis=0)
-        return density, np.array([shares[0], shares[1], shares[2:].sum(axis=0), (EFFECTS > _VISIBLE) @ further]).T
+        return prior + density, np.array(
+            [shares[0], shares[1], shares[2:].sum(axis=0), (EFFECTS > _VISIBLE) @ further]
+        ).T
 
 
-def _powers(values: np.ndarray) -> np.ndarray:
-    return np.cumprod([np.ones_like(values), *[values] * (_MAX_K - 1)], axis=0)
+def _in_lanes(values: np.ndarray) -> np.ndarray:
+    """Genes × anything as runs of genes × anything × LANES. The last run is filled up with copies."""
+    runs = values[np.arange(-(-len(values) // LANES) * LANES) % len(values)].reshape(-1, LANES, *values.shape[1:])
+    return np.ascontiguousarray(np.moveaxis(runs, 1, -1))
+
+
+@kernel
+def _likelihood(
+    table: np.ndarray, empty: np.ndarray, n_genes: int, further: np.ndarray, pi: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of `further` (the chance of each effect) and `pi` (of each K): the log likelihood of all genes,
+    and the mean over genes of P(K | the lead).
+
+    Coefficient k of the polynomial `placed` sums the ways to place k further variants, at most one to a place.
+    """
+    log_likelihood, shares = np.zeros(pi.shape[1]), np.zeros(pi.shape)
+    placed, given_lead = np.empty((_MAX_K, LANES)), np.empty((_MAX_K, LANES))
+    mean, total, lead_total = lanes(), lanes(), lanes()
+    for run in range(len(table)):
+        genes = min(LANES, n_genes - run * LANES)
+        for column in range(pi.shape[1]):
+            for row in range(table.shape[1]):
+                for i in range(LANES):
+                    value = 0.0
+                    for effect in range(_N_EFFECTS):
+                        value += table[run, row, effect, i] * further[effect, column]
+                    mean[i] = value
+                if row >= _FIRST_PLACE:
+                    for k in range(_MAX_K - 1, -1, -1):
+                        for i in range(LANES):
+                            one_more = mean[i] * placed[k - 1, i] if k else 0.0
+                            placed[k, i] = placed[k, i] * empty[run, row - _FIRST_PLACE, i] + one_more
+                    continue
+                powers = placed if row == _ELSEWHERE else given_lead
+                powers[0] = 1.0
+                for k in range(1, _MAX_K):
+                    factor = 1 / k if row == _ELSEWHERE else 1.0
+                    for i in range(LANES):
+                        powers[k, i] = powers[k - 1, i] * mean[i] * factor
+            total[:], lead_total[:], orders = 0.0, 0.0, 1.0
+            for k in range(_MAX_K):
+                for i in range(LANES):
+                    total[i] += pi[k, column] * orders * placed[k, i]
+                    lead_total[i] += pi[k, column] * given_lead[k, i]
+                orders *= k + 1
+            for k in range(_MAX_K):
+                share = 0.0
+                for i in range(genes):
+                    share += given_lead[k, i] / lead_total[i]
+                shares[k, column] += pi[k, column] * share / n_genes
+            logs = 0.0
+            for i in range(genes):
+                logs += log(total[i] / lead_total[i] + 1e-300)
+            log_likelihood[column] += logs
+    return log_likelihood, shares

@@ -1,6 +1,8 @@
-"""Gather the loci of all batches, and summarise each dataset."""
+"""Gather the loci of all batches, and summarise each dataset, with one dataset in memory at a time."""
 
 import json
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 
 from osetra.formats.files import write_texts
 from osetra.formats.stamp import stamp
-from osetra.formats.tables import read_about, read_parquet, write_parquet, write_tsv
+from osetra.formats.tables import conform, joint_schema, read_about, read_parquet, write_parquet_and_tsv, write_tsv
 from osetra.model.prevalence import MIN_LOCI, estimate_prevalence, q_values
 from osetra.stages.loci import ASSOCIATION, OK, Row, rows_table, selected
 from osetra.stages.plan import Job
@@ -30,41 +32,38 @@ _LEDGER = pa.schema({"dataset": pa.string(), "what": pa.string(), "fate": pa.str
 def run(
     job: Job, scans: list[Path], parts: list[Path], parquet: Path, tsv: Path, datasets: Path, ledger: Path, about: Path
 ) -> None:
-    """`scans` are the datasets' tables of loci in the order of job["names"], and then any other files with a ledger."""
-    loci = _with_q_values(pa.concat_tables(map(read_parquet, parts), promote_options="permissive"))
-    summaries, entries = [], []
-    for name, scan in zip(job["names"], scans, strict=True):
-        known = read_about(scan)
-        entries += [[name, *entry] for entry in known["ledger"]]
-        if "facts" in known:
-            own = loci.filter(pc.equal(loci["dataset"], name))
-            association = own.filter(pc.equal(own["evidence"], ASSOCIATION))
-            entries += [[name, "loci", *count.values()] for count in pc.value_counts(association["status"]).to_pylist()]
-            summaries.append(
-                {"dataset": name}
-                | known["facts"]
-                | _heterogeneity(association)
-                | _prevalence(association)
-                | _allelic(own)
-            )
-    loci = loci.drop_columns([_PROFILE] if _PROFILE in loci.column_names else [])
-    write_parquet(parquet, loci, {"settings": job["recorded"]})
-    write_tsv(tsv, loci.schema, [loci])
+    """`scans` has a file with a ledger for each of job["names"]: the datasets' tables of loci, and then any others.
+
+    `parts` are in the order of the datasets, and job["batches"] says how many each has.
+    """
+    known = [(name, read_about(scan)) for name, scan in zip(job["names"], scans, strict=True)]
+    entries = [[name, *entry] for name, scan in known for entry in scan["ledger"]]
+    schema, summaries, waiting = joint_schema(parts), [], iter(parts)
+    shown = pa.schema([field for field in schema if field.name != _PROFILE])
+
+    def tables() -> Iterator[pa.Table]:
+        for (name, scan), count in zip(known, job["batches"], strict=False):
+            loci = pa.concat_tables(conform(read_parquet(part), schema) for part in islice(waiting, count))
+            association = loci.filter(pc.equal(loci["evidence"], ASSOCIATION))
+            entries.extend([name, "loci", *row.values()] for row in pc.value_counts(association["status"]).to_pylist())
+            findings = _heterogeneity(association) | _prevalence(association) | _allelic(loci)
+            summaries.append({"dataset": name} | scan["facts"] | findings)
+            yield _with_q_values(loci).select(shown.names)
+
+    write_parquet_and_tsv(parquet, tsv, shown, tables(), {"settings": job["recorded"]})
     write_texts({about: json.dumps(stamp(settings=job["recorded"]), indent=2) + "\n"})
     summary = rows_table(summaries, _DATASETS)
     write_tsv(datasets, summary.schema, [summary])
     entries.sort(key=lambda entry: job["names"].index(entry[0]))
-    write_tsv(
-        ledger, _LEDGER, [pa.Table.from_pylist([dict(zip(_LEDGER.names, e, strict=True)) for e in entries], _LEDGER)]
-    )
+    rows = [dict(zip(_LEDGER.names, entry, strict=True)) for entry in entries]
+    write_tsv(ledger, _LEDGER, [pa.Table.from_pylist(rows, _LEDGER)])
 
 
 def _with_q_values(loci: pa.Table) -> pa.Table:
-    probability = loci["ah_probability"].to_numpy()
-    q = np.full(len(loci), np.nan)
-    numbered = loci.select(["dataset", "evidence"]).append_column("row", pa.array(np.arange(len(loci))))
-    groups = numbered.filter(~np.isnan(probability)).group_by(["dataset", "evidence"]).aggregate([("row", "list")])
-    for rows in groups["row_list"].to_pylist():
+    """Of one dataset, for each kind of evidence."""
+    probability, q = loci["ah_probability"].to_numpy(), np.full(len(loci), np.nan)
+    for evidence in pc.unique(loci["evidence"]):
+        rows = pc.equal(loci["evidence"], evidence).to_numpy() & ~np.isnan(probability)
         q[rows] = q_values(probability[rows])
     return loci.set_column(loci.column_names.index("ah_q"), "ah_q", pa.array(q, from_pandas=True))
 
