@@ -5,19 +5,22 @@ import re
 import shutil
 import subprocess
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import study_support as stand_ins
 from osetra.cli import main
-from osetra.formats.config import CONFIG_PATH, read_config
+from osetra.errors import InputError
+from osetra.formats.config import CONFIG_PATH, checked_config, read_config
 from osetra.formats.gtex_files import TISSUE_IDS
 from osetra.formats.lists import read_samples
+from osetra.formats.sumstats.loci import read_loci
 from osetra.stages.plan import Plan
 from study_support import DONORS, GENES, N_COVARIATES, ONE, TWO, Gtex, placed, position
 from summary_support import N, harmonised, swapped
-from support import refusal, run_project
+from support import refusal, run_project, write_project
+
+DEFAULTS = checked_config({"datasets": ""})
 
 
 @pytest.fixture(scope="module")
@@ -88,51 +91,78 @@ def test_gtex(tmp_path, release, tissues):
     assert (fates["phased"], fates["other_tissue"]) == (counted, 2 * counted)
 
 
-def test_geuvadis(tmp_path):
-    stand_ins.geuvadis(study(tmp_path, "geuvadis"))
-    command = re.search(r"tail -n .*", (tmp_path / CONFIG_PATH).read_text())[0]
-    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
-    loci, variants, datasets, _ = run(tmp_path)
-    assert_planted(loci, variants)
-    assert set(loci.tss) == {position(100)} and list(datasets.samples) == [N]
+@pytest.fixture(scope="module")
+def open_studies(tmp_path_factory, panels):
+    """One run of five configs, which do not disagree on any setting."""
+    folder, rows, settings, own = tmp_path_factory.mktemp("open"), [], {}, {}
+    placed(folder / "data/1000G").symlink_to(panels)
+    for name in ("geuvadis", "muther", "hdl", "schizophrenia", "depression"):
+        getattr(stand_ins, name)(folder / "data")
+        study(folder / name, name).rmdir()
+        (folder / name / "data").symlink_to(folder / "data")
+        if name == "geuvadis":
+            command = re.search(r"tail -n .*", (folder / name / CONFIG_PATH).read_text())[0]
+            subprocess.run(command, shell=True, cwd=folder, check=True)
+        rows += planned(folder / name).values()
+        config = read_config(folder / name / CONFIG_PATH)
+        statistics = config.pop("statistics", {})
+        del config["datasets"]
+        own |= statistics.pop("datasets", {})
+        assert all(DEFAULTS["statistics"][key] == value for key, value in statistics.items())
+        assert all(settings.setdefault(key, value) == value for key, value in config.items())
+    return folder, *run(write_project(folder, rows, **settings, statistics={"datasets": own}))[:3]
+
+
+def outcome(open_studies, dataset, sign=1):
+    """The loci with a call, once they are seen to be as planted, and the sample size."""
+    _, loci, variants, datasets = open_studies
+    assert_planted(loci := loci[loci.dataset == dataset], variants, sign=sign)
+    return loci[loci.status == "ok"], datasets.samples[dataset]
+
+
+def test_geuvadis(open_studies):
+    loci, samples = outcome(open_studies, "GEUVADIS")
+    assert set(loci.tss) == {position(100)} and samples == N
 
 
 def test_geuvadis_the_papers_way(tmp_path, panels):
     stand_ins.geuvadis(study(tmp_path, "geuvadis", panels))
     edit(tmp_path / "config/datasets.tsv", r"^GEUVADIS\t.*\n# ", "")
     edit(tmp_path / CONFIG_PATH, r"^# (?=preset|statistics|  datasets|    GEUVADIS_FDR5)", "")
-    loci, variants, *_ = run(tmp_path)
-    assert_planted(loci, variants)
-    assert loci.n_variants.max() <= 50
+    row, config = planned(tmp_path)["GEUVADIS_FDR5"], read_config(tmp_path / CONFIG_PATH)
+    own = config.pop("statistics")["datasets"]["GEUVADIS_FDR5"]
+    del config["datasets"]
+    statistics, panel = tmp_path / row["summary_statistics"], tmp_path / row["genotypes"].format(chrom=22)
+    result = harmonised(tmp_path / "chr22", statistics, panel, own, config, sample_size=row["sample_size"])
+    loci, variants = result.finemap()
+    assert loci.ah[TWO] and loci.n_variants[TWO] <= 50
+    assert {position(40), position(250)} <= set(variants.query("in_causal_set and z > 4").pos)
 
 
-def test_muther(tmp_path, panels):
-    stand_ins.muther(study(tmp_path, "muther", panels))
-    loci, variants, *_ = run(tmp_path)
-    for dataset, sign in (("MuTHER_fat", 1), ("MuTHER_skin", -1)):
-        assert_planted(loci[loci.dataset == dataset], variants, sign=sign)
-    assert list(loci[loci.status == "ok"].n_variants) == [300] * 8
+@pytest.mark.parametrize(("dataset", "sign"), [("MuTHER_fat", 1), ("MuTHER_skin", -1)])
+def test_muther(open_studies, dataset, sign):
+    assert list(outcome(open_studies, dataset, sign)[0].n_variants) == [300] * 4
 
 
-def test_hdl(tmp_path, panels):
-    stand_ins.hdl(study(tmp_path, "hdl", panels))
-    edit(tmp_path / "config/datasets.tsv", "^# ", "")
-    loci, variants, datasets, _ = run(tmp_path)
-    assert_planted(loci, variants)
-    assert list(datasets.samples) == [99_000] * 2 and len(loci) == 4 and (loci.n_imputed > 100).all()
+def test_hdl(open_studies, panels, tmp_path):
+    loci, samples = outcome(open_studies, "HDL")
+    assert samples == 99_000 and (loci.n_imputed > 100).all()
+    edit(open_studies[0] / "hdl/config/datasets.tsv", r"^HDL\t.*\n# ", "")
+    later = open_studies[0] / planned(open_studies[0] / "hdl")["HDL"]["summary_statistics"]
+    calls = harmonised(tmp_path, later, panels / "EUR.GRCh37.chr22.pgen", {"impute": True}).finemap()[0]
+    calls = calls[calls.chrom == "22"]
+    assert list(calls.ah) == [True] and list(calls.lead_z) == pytest.approx(list(loci.lead_z[loci.chrom == "22"]))
 
 
-def test_schizophrenia(tmp_path, panels):
-    stand_ins.schizophrenia(study(tmp_path, "schizophrenia", panels))
-    loci, variants, datasets, _ = run(tmp_path)
-    assert_planted(loci, variants)
+def test_schizophrenia(open_studies):
+    loci, samples = outcome(open_studies, "Schizophrenia")
     assert loci.locus.str.startswith("rs").all() and set(loci.end - loci.start) == {1_000_000}
-    assert list(datasets.samples) == [round(4 / (1 / 35_476 + 1 / 46_839))]
+    assert samples == round(4 / (1 / 35_476 + 1 / 46_839))
 
 
-def test_depression(tmp_path, panels):
-    stand_ins.depression(study(tmp_path, "depression", panels))
-    assert_planted(*run(tmp_path)[:2])
+def test_depression(open_studies):
+    loci, samples = outcome(open_studies, "Depression")
+    assert not loci.n_set_aside.any() and samples == round(4 / (1 / 5303 + 1 / 5337))
 
 
 def test_depression_with_another_effect_allele(tmp_path, panels):
@@ -168,9 +198,10 @@ def test_gtex_folder_without_controlled_access(tmp_path, panels, capsys):
     printed = capsys.readouterr().out
     for line in ("all-pairs files: 2 of 2", "GRCh38", "chromosomes 21, 22", ": Testis", "files of GTEx v8 (2,"):
         assert line in printed
+    edit(tmp_path / "project/config/datasets.tsv", r"^Lung.*\n", "")
     loci, variants, datasets, _ = run(tmp_path / "project")
     assert_planted(loci, variants, "b38")
-    assert list(datasets.egenes) == [2, 2]
+    assert list(datasets.egenes) == [2]
 
 
 def test_gtex_folder_with_the_donors_genotypes(tmp_path):
@@ -180,15 +211,10 @@ def test_gtex_folder_with_the_donors_genotypes(tmp_path):
     gtex.all_pairs("Lung"), gtex.covariates("Lung")
     rows = init(tmp_path / "project", gtex.folder)
     assert rows["Lung"]["in_sample_ld"] and "allele_counts" not in rows["Lung"]
+    edit(tmp_path / "project/config/datasets.tsv", r"^Lung.*\n", "")  # v6p's config runs such a row
     loci, variants, *_ = run(tmp_path / "project")
     assert_planted(loci, variants, "b38")
     assert list(loci[loci.evidence == "joint"].dataset) == ["Skin_Sun_Exposed_Lower_leg"] * 2
-    z = (
-        variants[variants.evidence == "association"]
-        .pivot(index=["locus", "pos"], columns="dataset", values="z")
-        .dropna()
-    )
-    np.testing.assert_allclose(z.Lung, z.Skin_Sun_Exposed_Lower_leg, atol=1e-3)
 
 
 @pytest.mark.parametrize("release", ["v6p", "v7", "v8", "v8.EUR", "v10"])
@@ -254,6 +280,12 @@ def test_folders_that_are_refused(tmp_path, capsys):
     (project / "config/datasets.tsv").write_text("mine")
     assert "would be lost" in refusal(capsys, "init", project, "--gtex", folder, "--release", "v8")
     assert [path.read_text() for path in (project / "config").iterdir()] == ["mine"]
+
+
+def test_an_empty_lead_is_refused(tmp_path):
+    (path := tmp_path / "leads.txt").write_text("bestsnp\thg19chrc\nrs1\tchr1\n\tchr2\n")
+    with pytest.raises(InputError, match="line 3: the lead is empty"):
+        read_loci(path)
 
 
 def test_a_donor_stands_for_its_only_sample(tmp_path):

@@ -1,5 +1,5 @@
-# Major depression (CONVERGE 2015, GRCh37), with LD from 1000 Genomes, as in Hormozdiari et al. 2017. They do not name the
-# population; this config takes the East Asians, as the file's own column of frequencies does.
+# Major depression (CONVERGE 2015, GRCh37), with LD from 1000 Genomes, as in Hormozdiari et al. 2017. They do not name
+# the population; this config takes the East Asians, as the file's own column of frequencies does.
 # The sheet's sample size is 4 / (1/5,303 + 1/5,337).
 #
 # Put these in data/, beside config/:

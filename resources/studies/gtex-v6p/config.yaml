@@ -1,5 +1,6 @@
 # GTEx v6p (GRCh37). AH in 44 tissues from GTEx's statistics and the LD of its genotypes, as in Hormozdiari et al. 2017,
-# and allelic imbalance in the seven tissues that the text of Zou et al. 2019 names. Delete the rows that you do not need.
+# and allelic imbalance in the seven tissues that the text of Zou et al. 2019 names.
+# Delete the rows that you do not need.
 # Without dbGaP access, use `osetra init DIR --gtex FOLDER --genotypes PANEL` instead.
 #
 # Put these in data/, beside config/, and unpack the archives there:

@@ -1,8 +1,8 @@
 # Schizophrenia (PGC 2014, GRCh37): 1 Mb around the lead of each of its 108 loci, with LD from 1000 Genomes, as in
 # Hormozdiari et al. 2017. They do not name the population; this config takes the Europeans.
 #
-# The sheet's sample size is 4 / (1/35,476 + 1/46,839), from the cases and controls of the genome-wide statistics, as the
-# header of the study's daner file gives them. The paper quotes the whole study's 36,989 and 113,075.
+# The sheet's sample size is 4 / (1/35,476 + 1/46,839), from the cases and controls of the genome-wide statistics, as
+# the header of the study's daner file gives them. The paper quotes the whole study's 36,989 and 113,075.
 #
 # Put these in data/, beside config/:
 #   scz2.snp.results.txt.gz, scz2.regions/scz2.anneal.108.txt

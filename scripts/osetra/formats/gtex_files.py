@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from osetra.errors import InputError
+from osetra.formats.phenotypes import read_covariates
 from osetra.formats.text import find_table
 
 BUILDS = {"v6p": "GRCh37", "v7": "GRCh37", "v8": "GRCh38", "v8.EUR": "GRCh38", "v10": "GRCh38"}
@@ -132,9 +133,10 @@ def archived_kinds(archive: Path) -> set[str]:
 
 
 def read_design(path: Path) -> tuple[int, int]:
-    """The donors and the rows of a table of covariates."""
+    """The numbers of donors and of covariates in a table of covariates."""
     table = find_table(path, lambda fields: any(map(is_gtex_id, fields[1:])), "header with GTEx's donors")
-    return sum(map(is_gtex_id, table.first)), sum(1 for _ in table.rows())
+    donors, values = read_covariates(path, set(filter(is_gtex_id, table.first)))
+    return len(donors), len(values)
 
 
 def is_gtex_id(sample: str) -> bool:

@@ -59,6 +59,8 @@ def _is_placed(fields: list[str]) -> bool:
 
 def _locus(table: TextTable, line: int, name: str, place: list[str]) -> Listed:
     if not place:
+        if not name:
+            raise table.error(line, "the lead is empty")
         match = re.fullmatch(rf"({_CHROMOSOME})[:_](\d+)(?:-(\d+)|[:_].*)?", name)
         if not match:
             return Listed(name, None, True)
