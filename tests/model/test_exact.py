@@ -64,6 +64,24 @@ def test_singular_ld_needs_no_ridge():
     assert_allclose(result.pip[8:], result.pip[2])
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_one_configuration_of_perfect_proxies_counts_for_all(seed):
+    rng = np.random.default_rng(seed)
+    z, _, genotypes, _ = locus(seed, rng.integers(2, 7), (0.15, 0.1), step=40)
+    copies, signs, max_causal = rng.integers(len(z), size=11), rng.choice([-1, 1], 11), rng.integers(1, 8)
+    z, ld = z[copies] * signs, np.corrcoef(genotypes[copies] * signs[:, None])
+    gamma = rng.choice([0.05, 0.3], 11, p=[0.8, 0.2])
+    if seed % 3 == 0:  # as in a rounded matrix, where proxies are no exact copies
+        ld[0, -1] = ld[-1, 0] = ld[0, -1] * (1 - 1e-6)
+    options = {"preset": "paper", "max_causal": max_causal, "gamma": gamma, "ridge": 0.01, "set_rule": "all_causal"}
+    result = osetra.finemap(z, ld, **options)
+    truth = oracle.Posterior([oracle.gaussian(z, ld + 0.01 * np.eye(11), 5.2)], 11, max_causal, gamma)
+    assert_same(result, truth, 1e-9)
+    assert truth.all_within(result.causal_set) >= 0.95 - 1e-9
+    for signal in result.signals:
+        assert signal.coverage == pytest.approx(truth.any_within(signal.variants), abs=1e-6)
+
+
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("options", [{"preset": "paper"}, {"n": 358, "max_causal": 5}])
 def test_order_and_allele_coding_change_nothing(seed, options):

@@ -60,7 +60,7 @@ class Finemapping:
             cheap = count_configurations(m, settings.max_causal) <= CHEAP_CONFIGURATIONS and m <= 2000
             self.method = "exact" if cheap else "search"
         if self.method == "exact":
-            self._posterior = enumerate_posterior(tracks, self._log_odds, settings.max_causal)
+            self._posterior = enumerate_posterior(tracks, self._log_odds, self._proxies, settings.max_causal)
             self._pip = self._posterior.pip
         else:
             group, first, copies = self._proxies
@@ -109,7 +109,7 @@ class Finemapping:
 
     @cached_property
     def _proxies(self) -> Proxies:
-        """Variants that are interchangeable in the posterior. The search and the sets treat each group as one."""
+        """Variants that are interchangeable in the posterior. The engines and the sets treat each group as one."""
         labels = [values for track in self._tracks for values in (track.proxies.group, track.aligned_z)]
         return shared_proxies([*labels, self._log_odds])
 

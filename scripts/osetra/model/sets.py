@@ -53,7 +53,7 @@ def credible_sets(
     r *= scale
     r *= scale[:, None]
     labels, reached = _grow_sets(
-        np.minimum(pip[candidates], 1.0),
+        pip[candidates],
         copies[candidates],
         place[configurations.members],
         configurations.weights,
@@ -86,13 +86,19 @@ def _grow_sets(
     """
     n, width = len(pip), members.shape[1]
     first, following, listed = np.full(n, -1), np.empty(members.size, np.int64), np.full(n, 1e-300)
+    repeated = np.zeros(n)
     for row in range(len(weights)):  # a linked list of each variant's configurations
         for slot in range(width):
             variant = members[row, slot]
-            if variant >= 0:
+            if variant >= 0 and first[variant] >= row * width:
+                members[row, slot] = -1
+                repeated[variant] += weights[row]
+            elif variant >= 0:
                 following[row * width + slot] = first[variant]
                 first[variant] = row * width + slot
                 listed[variant] += weights[row]
+    for j in range(n):  # two proxies that are causal together count twice in the sum of their PIPs, but cover once
+        pip[j] = min(1.0, pip[j] * listed[j] / (listed[j] + repeated[j]))
 
     labels, reached, covered_by = np.full(n, -1), np.zeros(n), np.full(len(weights), -1)
     gain, shared = np.empty(n), np.empty(n)
