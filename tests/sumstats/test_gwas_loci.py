@@ -6,8 +6,10 @@ import pytest
 from osetra.errors import InputError
 from osetra.formats.names import Region
 from osetra.formats.sumstats.loci import Listed, read_loci
+from osetra.formats.tables import read_parquet
 from osetra.model.ld import MatrixLD
 from osetra.model.splitting import weakest_cut
+from osetra.stages.loci import selected
 from summary_support import as_ssf, columns_for, gwas, harmonised, small_panel
 from support import Panel, example_panel
 
@@ -114,3 +116,24 @@ def test_faulty_files_of_loci(tmp_path, text, message):
     (path := tmp_path / "loci").write_text(text)
     with pytest.raises(InputError, match=message):
         read_loci(path)
+
+
+def test_the_dropped_pieces_of_a_long_locus_are_counted_once(tmp_path):
+    table = gwas(z=0)
+    for place in range(table.pos[0] + 20_000, table.pos[299], 39_000):
+        row = (table.pos - place).abs().idxmin()
+        table.loc[row, ["beta", "p"]] = 7 * table.se[row], 2.6e-12
+    result = harmonised(tmp_path, as_ssf(table), settings={"statistics": {"gwas_window": 20_000, "max_locus": 40_001}})
+    counted = {fate: count for (what, fate), count in result.ledger.items() if what == "variants in loci"}
+    assert counted == {"matched": result.ledger["rows", "in_loci"]} and result.listing.empty
+    assert result.loci.n_window.sum() < counted["matched"]
+
+
+def test_a_listed_locus_counts_if_it_has_statistics(tmp_path):
+    table = gwas()
+    table.loc[5, "pos"], table.loc[6, "chrom"] = np.nan, "X"
+    (listed := tmp_path / "leads.txt").write_text("rs151\nrs6\nrs7\nrs0\n21:500\n")
+    loci = harmonised(tmp_path, as_ssf(table), loci=listed).loci
+    counted = selected(read_parquet(tmp_path / "loci.parquet"))["locus"].to_pylist()
+    assert loci.status[counted].to_dict() == {"rs151": "ok", "rs6": "no_genotypes", "rs7": "no_genotypes"}
+    np.testing.assert_allclose(loci.lead_z[["rs6", "rs7"]], table.t[[5, 6]], atol=1e-5)

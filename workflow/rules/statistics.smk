@@ -1,3 +1,6 @@
+include: "statistics_plan.smk"
+
+
 SUMMARY_DATASETS = [key for key, row in PLAN.datasets.items() if "summary_statistics" in row]
 if SUMMARY_DATASETS:
     TARGETS.append("results/harmonisation.tsv")
@@ -10,6 +13,7 @@ rule ingest:
     input:
         sheet_files("summary_statistics", "loci", "chain", "egenes"),
         PLAN.gene_files(),
+        tss_annotation,
     output:
         spill=temp(directory("work/{dataset}/spill")),
         regions="work/{dataset}/regions.json",
@@ -20,7 +24,7 @@ rule ingest:
     conda:
         "../../envs/osetra.yaml"
     params:
-        job=loci_job(["window", "top_variants", "gamma"], STATISTICS_COLUMNS, statistics=True),
+        job=statistics_job(["window", "top_variants", "gamma"], STATISTICS_COLUMNS),
     shell:
         "osetra stage summary.ingest --job {params.job:q} --spill {output.spill:q} --regions {output.regions:q} 2> {log:q}"
 
@@ -30,6 +34,7 @@ rule harmonise:
     input:
         sheet_files("covariates", "samples"),
         lambda wildcards: PLAN.ld_inputs(wildcards.dataset),
+        tss_annotation,
         spill="work/{dataset}/spill",
         stores=stores,
     output:
@@ -44,10 +49,9 @@ rule harmonise:
     conda:
         "../../envs/osetra.yaml"
     params:
-        job=loci_job(
+        job=statistics_job(
             ["window", "min_maf", "likelihood", "ridge"],
             [*STATISTICS_COLUMNS, "sample_size", "n_covariates", "covariates", "samples", "ld", "ld_samples"],
-            statistics=True,
         ),
     shell:
         "osetra stage summary.harmonise --job {params.job:q} --spill {input.spill:q} --stores {input.stores:q}"

@@ -66,7 +66,10 @@ class Study(Protocol):
 
 def selected(loci: pa.Table) -> pa.Table:
     """The eGenes and GWAS loci, whether or not they got a call."""
-    return loci.filter(pc.invert(pc.is_in(loci["status"], pa.array(_NOT_SELECTED))))
+    chosen = pc.invert(pc.is_in(loci["status"], pa.array(_NOT_SELECTED)))
+    if "selected" in loci.column_names:  # summary statistics can be significant where the panel has nothing
+        chosen = pc.or_(chosen, loci["selected"].cast(pa.bool_()).fill_null(False))
+    return loci.filter(chosen)
 
 
 def region_of(row: Row) -> Region:

@@ -18,6 +18,9 @@ no_variation: Does not vary in these samples once the covariates are removed.
 low_maf: Rarer than the setting min_maf.
 
 # Summary statistics
+tss_from_gtf: The window lies around the TSS that the setting gtf gives.
+not_in_gtf: The annotation lacks the gene, so its window follows its statistics.
+gtf_disagrees: The statistics do not bear out the annotation's TSS, as on another genome build. The window follows the statistics.
 ld_mismatch: The statistics do not fit the LD, so a second signal could be an artefact.
 signal_set_aside: A variant that carries a signal is at odds with the LD, and no other can stand in for it.
 p_underflow: A p value is 0, and nothing else in the row gives its z.

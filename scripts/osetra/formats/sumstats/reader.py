@@ -60,6 +60,9 @@ class Reader:
     def _kept(self, table: pa.Table, wanted: pa.Array | np.ndarray, fate: str) -> pa.Table:
         kept = table.filter(wanted)
         self.counts[fate] += len(table) - len(kept)
+        if "gene" in table.column_names and len(kept) < len(table):  # a gene is known even if none of its rows stays
+            for gene in pc.unique(table["gene"].filter(pc.invert(wanted))).drop_null().to_pylist():
+                self.genes.setdefault(gene, len(self.genes))
         return kept
 
     def _in_cis(self, file: StatisticsFile, table: pa.Table) -> pa.Table:

@@ -26,7 +26,8 @@ from osetra.stages.plan import Job
 from osetra.stages.samples import choose_samples
 from osetra.stages.summary.design import Design, study_design
 from osetra.stages.summary.ingest import SURVEY
-from osetra.stages.summary.loci import Survey, find_loci, gwas_locus, select_loci, strength, threshold
+from osetra.stages.summary.leads import lead_of, strength
+from osetra.stages.summary.loci import Survey, find_loci, gwas_locus, select_loci, threshold, with_lead_p
 from osetra.stages.summary.locus import STATISTICS, Harmonised
 from osetra.stages.summary.reference import Genotypes, Matrices, Reference
 from osetra.stages.summary.rows import LISTING, Gathered, gather, locate
@@ -79,7 +80,9 @@ def run(job: Job, spill: Path, stores: list[Path], loci: Path, study: Path, coho
     unused = survey["rows"].pop("read") - ledger["rows", "in_loci"] - ledger["rows", "no_position"]
     ledger.update({("rows", fate): count for fate, count in survey["rows"].items()})
     ledger["rows", "outside_loci"] = unused - sum(survey["rows"].values())
+    ledger.update(("genes without a TSS", row["gtf_fate"]) for row in rows if "gtf_fate" in row)
     for row in rows:
+        row["selected"] = row.get("selected", True) and "lead_z" in row  # the pieces of a locus have no mark yet
         if row["status"] != OK and survey["kind"] == "qtl":
             row.update(start=None, end=None)
     assign_batches(rows, job["batches"])
@@ -125,14 +128,19 @@ class _Harmoniser:
             block = gathered.block if whole else narrowed(gathered.block, gathered.span(members[0]))
             harmonised = Harmonised(block.variants, panel, self._survey, self._design, effect_sign)
             self._count_overlap(harmonised, members)
-            for row in (piece for one in members for piece in self._cut(left.pop(one["locus"]), gathered, harmonised)):
-                noted[span := gathered.span(row)] = True
-                own = block._replace(rows=take_rows(block.rows, span)) if whole else block
-                yield self._locus(row, own, gathered, harmonised)
+            for member in members:
+                noted[gathered.span(member)] = True  # `_cut` notes the pieces that it drops
+                for row in self._cut(left.pop(member["locus"]), gathered, harmonised):
+                    own = block._replace(rows=take_rows(block.rows, gathered.span(row))) if whole else block
+                    yield self._locus(row, own, gathered, harmonised)
         rest = take_rows(gathered.block.rows, np.flatnonzero(~noted))
         fate = gathered.block.variants["fate"].to_numpy()[rest["variant"]]
         gathered.note(rest["variant"], np.where(fate == Fate.matched, Fate.not_in_panel, fate), rest["z"])
-        yield from (_Locus(row | {"status": "no_genotypes"}) for row in left.values())
+        for row in left.values():
+            if "lead_z" not in row:  # a gene has had its lead since it was chosen
+                lead = lead_of(narrowed(gathered.block, gathered.span(row)))
+                row = row | with_lead_p(lead, self._survey, self._design.df())
+            yield _Locus(row | {"status": "no_genotypes"})
 
     def _locus(self, row: Row, block: Block, gathered: Gathered, harmonised: Harmonised) -> _Locus:
         statistics, fate, t = harmonised.statistics(block.rows)

@@ -11,33 +11,22 @@ import pyarrow.compute as pc
 
 from osetra.formats.names import Region, merge_regions
 from osetra.formats.sumstats.loci import read_loci, region_name
-from osetra.formats.sumstats.reader import Block
 from osetra.formats.sumstats.spill import Spill
-from osetra.formats.sumstats.variants import UNPLACED, Fate
+from osetra.formats.sumstats.variants import UNPLACED
 from osetra.model.association import p_value
 from osetra.model.tails import t_of_z, z_of_log_p
 from osetra.stages.loci import OK, Row, apply_pilot_filter, select_egenes
 from osetra.stages.plan import Job
+from osetra.stages.summary.genes import gene_loci
+from osetra.stages.summary.leads import as_leads, lead_columns, rank, strength
+from osetra.stages.summary.leads import variant_name as variant_name
 
 Survey = dict[str, Any]  # what `ingest` learnt about a dataset's files as a whole
 
 
-def strength(block: Block) -> np.ndarray:
-    """|z| of each row, and -1 for one that is no evidence."""
-    values = np.fmax(np.abs(block.rows["z"]), -1)
-    if (poor := block.variants["fate"].to_numpy() == Fate.low_info).any():
-        values[poor[block.rows["variant"]]] = -1
-    return values
-
-
-def variant_name(variant: Row) -> str:
-    spelt = (variant[name] for name in ("chrom", "pos", "other_allele", "effect_allele"))
-    return str(variant["variant"] or ":".join(map(str, spelt)))
-
-
 def find_loci(spill: Spill, survey: Survey, job: Job) -> list[Row]:
     if survey["kind"] == "qtl":
-        return _gene_loci(spill, survey["genes"], job["window"])
+        return gene_loci(spill, survey["genes"], job["window"], job.get("gtf"))
     flank = job["statistics"]["gwas_window"]
     if "loci" in job["dataset"]:
         return list(_listed_loci(spill, Path(job["dataset"]["loci"]), flank))
@@ -64,50 +53,24 @@ def is_normal(marked: Any, survey: Survey) -> Any:
 
 def select_loci(found: list[Row], survey: Survey, job: Job, df: float | None) -> list[Row]:
     """Copies, with the statuses that the pilot filter and the choice of eGenes give."""
-    loci = [row.copy() for row in found]
-    for row in (row for row in loci if "lead_z" in row):
-        normal = is_normal(row.pop("normal"), survey)
-        row["lead_p"] = float(p_value(row["lead_z"], None if normal else df))
-        row["lead_z"] = float(t_of_z(row["lead_z"], df)) if normal and df else row["lead_z"]
+    loci = [with_lead_p(row, survey, df) for row in found]
     apply_pilot_filter(loci, job)
     if survey["kind"] == "qtl":
         select_egenes(loci, job)
+    for row in loci:
+        row["selected"] = row["status"] == OK
+        if "lead_z" in row and "chrom" not in row and row["status"] != "filtered":
+            row["status"] = "no_genotypes"  # none of its variants has a position
     return loci
 
 
-def _gene_loci(spill: Spill, genes: list[str], window: int) -> list[Row]:
-    """A gene's window is within twice `window` of its strongest variant that has a position."""
-    candidates: list[list[Row]] = [[] for _ in genes]
-    for chrom in spill.chromosomes:
-        best = np.zeros(len(genes), np.float32)
-        for block in spill.blocks(chrom):
-            gene, values = block.rows["gene"], strength(block)
-            rows = np.flatnonzero(values >= best[gene])
-            np.maximum.at(best, gene[rows], values[rows])
-            rows = rows[values[rows] == best[gene[rows]]]
-            variants = block.variants.take(block.rows["variant"][rows]).to_pylist()
-            for row, variant in zip(rows.tolist(), variants, strict=True):
-                own = {name: column[row].item() for name, column in block.rows.items() if name != "variant"}
-                candidates[gene[row]].append(variant | own)
-    loci = []
-    for name, leads in zip(genes, candidates, strict=True):
-        leads.sort(
-            key=lambda lead: (-abs(lead["z"]), not lead["chrom"], lead["chrom"], lead["pos"], variant_name(lead))
-        )
-        locus: Row = {"locus": name, "status": "no_genotypes" if leads else "no_variants"}
-        if leads:
-            locus |= {"lead_variant": variant_name(leads[0]), "lead_z": leads[0]["z"], "normal": leads[0]["normal"]}
-        if anchor := next((lead for lead in leads if lead["chrom"] != UNPLACED), None):
-            locus |= {
-                "status": OK,
-                **Region(anchor["chrom"], anchor["pos"], anchor["pos"]).widened(2 * window)._asdict(),
-            }
-            if anchor is not leads[0]:
-                locus["lead_fate"] = Fate(leads[0]["fate"]).name
-            if np.isfinite(anchor.get("distance", np.nan)):
-                locus["tss"] = anchor["pos"] - int(anchor["distance"])
-        loci.append(locus)
-    return loci
+def with_lead_p(row: Row, survey: Survey, df: float | None) -> Row:
+    row = row.copy()
+    if "lead_z" in row:
+        normal = is_normal(row.pop("normal"), survey)
+        row["lead_p"] = float(p_value(row["lead_z"], None if normal else df))
+        row["lead_z"] = float(t_of_z(row["lead_z"], df)) if normal and df else row["lead_z"]
+    return row
 
 
 def _windows(spill: Spill, chrom: str, least: float, flank: int) -> list[Region]:
@@ -133,7 +96,12 @@ def _windows(spill: Spill, chrom: str, least: float, flank: int) -> list[Region]
 def _listed_loci(spill: Spill, path: Path, flank: int) -> Iterator[Row]:
     listed = read_loci(path)
     places: dict[str, Region] = {}
+    unplaced: dict[str, Row] = {}
     if ids := [locus.name for locus in listed if locus.region is None]:
+        for block in spill.blocks(UNPLACED):
+            wanted = pc.is_in(block.variants["variant"], pa.array(ids)).to_numpy()[block.rows["variant"]]
+            for lead in as_leads(block, np.flatnonzero(wanted & (strength(block) >= 0))):
+                unplaced[lead["variant"]] = min(lead, unplaced.get(lead["variant"], lead), key=rank)
         for block in (block for chrom in spill.chromosomes if chrom != UNPLACED for block in spill.blocks(chrom)):
             for variant in block.variants.filter(pc.is_in(block.variants["variant"], pa.array(ids))).to_pylist():
                 place = Region(variant["chrom"], variant["pos"], variant["pos"])
@@ -141,5 +109,7 @@ def _listed_loci(spill: Spill, path: Path, flank: int) -> Iterator[Row]:
     for name, region, is_lead in listed:
         if region := region or places.get(name):
             yield gwas_locus(region.widened(flank * is_lead), name)
+        elif name in unplaced:
+            yield {"locus": name, "status": OK, **lead_columns(unplaced[name])}
         else:
             yield {"locus": name, "status": "not_in_data"}
