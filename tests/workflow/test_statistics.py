@@ -8,8 +8,8 @@ import pandas as pd
 import pysam
 import pytest
 
-from summary_support import as_ssf, gwas, harmonised, save, small_panel
-from support import plant, run_project, write_expression, write_project, write_vcf
+from summary_support import as_ssf, gwas, harmonised, qtl, save, small_panel
+from support import Panel, osetra, plant, run_project, write_expression, write_project, write_vcf
 
 GENES = {"ONE": ([150], 0.3), "TWO": ([40, 250], 0.15)}
 
@@ -101,3 +101,24 @@ def test_precomputed_ld_needs_no_genotypes(tmp_path):
     loci, _ = run_project(write_project(tmp_path, datasets), "--cores", "1")
     assert list(loci.ah) == [True]
     assert list(pd.read_csv(tmp_path / "results/datasets.tsv", sep="\t").loci) == [1, 0]
+
+
+def test_what_the_panel_lacks_or_the_annotation_misplaces_is_reported(tmp_path):
+    table, genes, panel = gwas(), qtl().query("gene == 'ONE'"), small_panel()
+    save(tmp_path / "gwas.tsv", as_ssf(pd.concat([table, table.assign(chrom="X", variant="x" + table.variant)])))
+    save(tmp_path / "pairs.tsv", as_ssf(genes).assign(gene_id="ONE"))
+    (tmp_path / "genes.gtf").write_text('chr22\tx\tgene\t9000\t9900\t.\t+\t.\tgene_id "ONE";\n')
+    write_vcf(tmp_path / "panel.vcf", panel)
+    datasets = [{"dataset": d, "summary_statistics": f"{d}.tsv", "genotypes": "panel.vcf"} for d in ("gwas", "pairs")]
+    settings = {"gtf": "genes.gtf", "allelic": {"colocalise": [["gwas", "pairs"]]}}
+    loci, _ = run_project(write_project(tmp_path, datasets, **settings), "--cores", "1")
+    assert list(loci.status) == ["ok", "no_genotypes", "ok"] and loci.lead_z[1] == pytest.approx(loci.lead_z[0])
+    assert list(pd.read_csv(tmp_path / "results/datasets.tsv", sep="\t").egenes) == [2, 1]
+    page = (tmp_path / "results/report.html").read_text()
+    assert "Loci without a call: 1," in page and loci.locus[1] in page and "puts them" in page
+
+    moved = Panel(panel.samples, panel.sites.assign(pos=panel.sites.pos + 39_601), panel.haplotypes)
+    save(tmp_path / "gwas.tsv", as_ssf(gwas(panel=moved)))
+    datasets[0]["genotypes"] = write_vcf(tmp_path / "moved.vcf", moved)
+    run = osetra("run", write_project(tmp_path, datasets, **settings), "--cores", "1")
+    assert run.returncode and "different genome builds" in run.stderr

@@ -81,18 +81,25 @@ rule allelic_tables:
 
 
 rule colocalise:
-    """CLPP between the overlapping loci of two datasets."""
+    """CLPP between the overlapping loci of two datasets, once their genotypes have been checked to be on one build."""
     input:
         first=lambda wildcards: batch_files([wildcards.first], "loci", "variants"),
         second=lambda wildcards: batch_files([wildcards.second], "loci", "variants"),
+        loci=["work/{first}/loci.parquet", "work/{second}/loci.parquet"],
+        first_stores=lambda wildcards: PLAN.stores(wildcards.first),
+        second_stores=lambda wildcards: PLAN.stores(wildcards.second),
     output:
         "work/colocalisation/{first}/{second}.pairs.parquet",
     log:
         "work/logs/colocalise/{first}/{second}.log",
     conda:
         "../../envs/osetra.yaml"
+    params:
+        job=builds_job,
     shell:
-        "osetra stage allelic.colocalise --first {input.first:q} --second {input.second:q} --pairs {output:q} 2> {log:q}"
+        "osetra stage allelic.builds --job {params.job:q} --loci {input.loci:q} --first-stores {input.first_stores:q}"
+        " --second-stores {input.second_stores:q} 2> {log:q} &&"
+        " osetra stage allelic.colocalise --first {input.first:q} --second {input.second:q} --pairs {output:q} 2> {log:q}"
 
 
 rule colocalisation:

@@ -43,6 +43,13 @@ def tables_job(wildcards):
     return PLAN.job(None, [], datasets=datasets, **allelic("evidence"))
 
 
+def builds_job(wildcards):
+    rows = [PLAN.datasets[key] for key in (wildcards.first, wildcards.second)]
+    return PLAN.job(
+        None, [], datasets=[{c: row[c] for c in ("dataset", "genotypes", "ld") if c in row} for row in rows]
+    )
+
+
 def finemap_job(wildcards):
     more = allelic("evidence", "meta_variants", "meta_gamma") if wildcards.dataset in COMPARED else {}
     return job([*MODEL_SETTINGS, "top_variants", "ah_threshold", "min_pip"], ["priors"], **more)(wildcards)

@@ -22,6 +22,7 @@ _SCHEMA = pa.schema(
 _LOCI = pa.schema(
     dict.fromkeys(("dataset", "locus", "evidence", "status", "chrom"), pa.string())
     | {"start": pa.int64(), "end": pa.int64(), "counts_used": pa.bool_(), "counts_simulated": pa.bool_()}
+    | {"selected": pa.bool_()}
 )
 
 
@@ -58,13 +59,15 @@ def _variants(parts: list[Path], chrom: str, side: int) -> pa.Table:
     columns = ["locus", "evidence", "pip", "variant"]
     tables = (read_parquet(part, [*columns, "chrom", "pos", "ref", "alt"]) for part in parts)
     variants = pa.concat_tables(table.filter(pc.equal(table["chrom"], chrom)) for table in tables)
-    # A PIP has no sign, so the alleles of a SNV may be swapped. Those of an indel may then be another variant.
+    own = {f"{name}_{side}": variants[name] for name in columns}
+    return pa.table(own | {"pos": variants["pos"], "alleles": allele_pairs(variants)})
+
+
+def allele_pairs(variants: pa.Table) -> pa.ChunkedArray:
+    """A PIP has no sign, so the alleles of a SNV may be swapped. Those of an indel may then be another variant."""
     ref, alt = variants["ref"].fill_null(""), variants["alt"].fill_null("")
     swap = pc.and_(pc.greater(ref, alt), pc.equal(pc.binary_length(ref), pc.binary_length(alt)))
-    alleles = pc.binary_join_element_wise(pc.if_else(swap, alt, ref), pc.if_else(swap, ref, alt), ":")
-    return pa.table(
-        {f"{name}_{side}": variants[name] for name in columns} | {"pos": variants["pos"], "alleles": alleles}
-    )
+    return pc.binary_join_element_wise(pc.if_else(swap, alt, ref), pc.if_else(swap, ref, alt), ":")
 
 
 def _shared(first: pa.Table, second: pa.Table) -> dict[tuple[str, ...], dict[str, object]]:

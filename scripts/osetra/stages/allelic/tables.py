@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy import stats
 
 from osetra.errors import InputError
+from osetra.formats.builds import contradiction, segmentation_build
 from osetra.formats.chromatin import read_active_regions
 from osetra.formats.positions import inside
 from osetra.formats.tables import read_about, read_parquet, write_tsv
@@ -102,7 +103,7 @@ def _ratios(aim: Row) -> Iterator[Row]:
 
 
 def _members(part: Path) -> pa.Table:
-    variants = read_parquet(part, ["chrom", "pos", "tss_distance", "in_eqtl_set", "in_allelic_set"])
+    variants = read_parquet(part, ["variant", "chrom", "pos", "tss_distance", "in_eqtl_set", "in_allelic_set"])
     return variants.filter(pc.or_(variants["in_eqtl_set"], variants["in_allelic_set"]))
 
 
@@ -128,6 +129,11 @@ def _chromatin(members: pa.Table, path: Path) -> Iterator[Row]:
     chroms = pc.unique(members["chrom"]).to_pylist()
     if chroms and {region.chrom for region in regions}.isdisjoint(chroms):
         raise InputError(f"{path}: it has no active state on any chromosome of the dataset, such as {chroms[0]}")
+    if (build := segmentation_build(path)) and (sign := contradiction(members, build)):
+        raise InputError(
+            f"{path}: its chromosomes have the lengths of {build}, but the genotypes are on another genome build: "
+            f"they {sign}. Give states of their build"
+        )
     for chrom in chroms:
         rows = pc.equal(members["chrom"], chrom).to_numpy()
         active[rows] = inside(regions, chrom, members["pos"].to_numpy()[rows])

@@ -1,0 +1,96 @@
+"""Stop where two datasets that are to be colocalised have their genotypes on different genome builds."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from osetra.errors import InputError
+from osetra.formats.genotypes import ld_files
+from osetra.formats.names import Region, merge_regions
+from osetra.formats.store import SITES, Store
+from osetra.formats.sumstats.ld import LDMatrix
+from osetra.formats.tables import read_parquet
+from osetra.stages.allelic.colocalise import allele_pairs
+from osetra.stages.loci import OK, Row, region_of
+from osetra.stages.plan import Job
+
+_PROBES, _PROBE_LENGTH = 12, 1_000_000
+_SHIFT = 5_000_000  # few variants move further between builds
+_MIN_IDS, _MIN_SITES = 10, 50  # fewer tell nothing
+_MIN_SHARED = 0.05  # by chance, about one variant in a hundred meets one of the same alleles in a dense panel
+
+
+def run(job: Job, loci: list[Path], first_stores: list[Path], second_stores: list[Path]) -> None:
+    """job["datasets"] and `loci` are those of the two. The results will not do: they lack the variants of low PIP."""
+    datasets, counts = job["datasets"], Counter[str]()
+    first, second = map(_site_reader, datasets, (first_stores, second_stores))
+    for probe in _probes(*map(_analysed, loci)):
+        one, around = first(probe), second(probe.widened(_SHIFT))
+        named = one.filter(pc.starts_with(one["variant"], "rs"))
+        same = pc.equal(named["pos"], around["pos"].take(pc.index_in(named["variant"], around["variant"]))).drop_null()
+        counts.update(ids=len(same), unmoved=pc.sum(same, min_count=0).as_py())
+        ones, twos = _keys(one), _keys(_inside(around, probe))
+        counts.update(sites=min(len(ones), len(twos)), shared=pc.sum(pc.is_in(ones, twos), min_count=0).as_py())
+    if counts["ids"] >= _MIN_IDS:
+        if 2 * counts["unmoved"] >= counts["ids"] or counts["shared"] >= max(1, counts["sites"] / 2):
+            return
+        found = f"{counts['ids'] - counts['unmoved']:,} of {counts['ids']:,} rsIDs that both have differ in position"
+    elif counts["sites"] >= _MIN_SITES and counts["shared"] < _MIN_SHARED * counts["sites"]:
+        found = f"at their loci only {counts['shared']:,} of {counts['sites']:,} variants agree in position and alleles"
+    else:
+        return
+    names = " and ".join(f"{row['dataset']} ({row.get('genotypes') or row['ld']})" for row in datasets)
+    raise InputError(
+        f"allelic.colocalise: {names} seem to be on different genome builds: {found}. Give both genotypes of one "
+        "build; the sheet's column chain lifts summary statistics to it"
+    )
+
+
+def _analysed(loci: Path) -> list[Region]:
+    rows = read_parquet(loci, ["status", "chrom", "start", "end"]).to_pylist()
+    return merge_regions([region_of(row) for row in rows if row["status"] == OK])
+
+
+def _probes(first: list[Region], second: list[Region]) -> list[Region]:
+    """A few places where both have loci, and so genotypes; failing that, where a shift may have parted their loci."""
+    for flank in (0, _SHIFT):
+        others = [region.widened(flank) for region in second]
+        shared = [
+            Region(one.chrom, max(one.start, two.start), min(one.end, two.end))
+            for one in first
+            for two in others
+            if one.chrom == two.chrom and one.start <= two.end and two.start <= one.end
+        ]
+        if shared:
+            spread = np.unique(np.linspace(0, len(shared) - 1, _PROBES).round().astype(int))
+            return [shared[i]._replace(end=min(shared[i].end, shared[i].start + _PROBE_LENGTH)) for i in spread]
+    return []
+
+
+def _site_reader(dataset: Row, stores: list[Path]) -> Callable[[Region], pa.Table]:
+    store = Store(stores) if stores else None
+    matrices = [] if store else [(LDMatrix(*files).region, files) for files in ld_files(Path(dataset["ld"]))]
+
+    def sites(region: Region) -> pa.Table:
+        tables = [store.sites(part) for part in store.parts(region)] if store else []
+        tables += [
+            LDMatrix(*files).sites.select(SITES.names).cast(SITES)
+            for own, files in matrices
+            if own.chrom == region.chrom and own.start <= region.end and region.start <= own.end
+        ]
+        return _inside(pa.concat_tables([SITES.empty_table(), *tables]), region)
+
+    return sites
+
+
+def _inside(sites: pa.Table, region: Region) -> pa.Table:
+    pos = sites["pos"].to_numpy()
+    return sites.filter((pos >= region.start) & (pos <= region.end))
+
+
+def _keys(sites: pa.Table) -> pa.Array:
+    return pc.unique(pc.binary_join_element_wise(sites["pos"].cast(pa.string()), allele_pairs(sites), ":"))
