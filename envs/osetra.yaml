@@ -8,6 +8,7 @@ dependencies:
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - liftover==1.5.0
+      - llvmlite==0.50.0
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6

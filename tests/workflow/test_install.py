@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pandas as pd
 import pytest
+import yaml
 
 from support import EXAMPLE, REPOSITORY, write_project
 
@@ -45,3 +47,11 @@ def test_another_workflow_can_import_this_one(tmp_path):
     manual = (REPOSITORY / "docs/clusters.md").read_text()
     (tmp_path / "Snakefile").write_text(manual.split("```python\n")[1].split("```")[0])
     assert "rule osetra_finemap" in dry_run(tmp_path)
+
+
+def test_the_conda_environment_pins_what_jobs_need_at_the_locked_versions():
+    pins = yaml.safe_load((REPOSITORY / "envs/osetra.yaml").read_text())["dependencies"][-1]["pip"]
+    locked = tomllib.loads((REPOSITORY / "uv.lock").read_text())["package"]
+    assert set(pins) <= {f"{package['name']}=={package.get('version')}" for package in locked}
+    needed = {entry["name"] for package in locked if package["name"] == "osetra" for entry in package["dependencies"]}
+    assert needed - {pin.partition("==")[0] for pin in pins} == {"snakemake"}
