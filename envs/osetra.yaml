@@ -1,5 +1,5 @@
 # The libraries that a job needs, at the versions of uv.lock. Osetra's own code comes through workflow/bin/osetra.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

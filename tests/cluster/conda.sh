@@ -2,14 +2,11 @@
 # Runs the example with each job in the pinned environment of envs/, and compares its tables with an ordinary run's.
 # Osetra is installed from a wheel into a folder of its own. Needs uv and conda.
 set -euo pipefail
-repository=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-uv venv --quiet "$scratch/env"
-uv export --quiet --project "$repository" --locked --no-dev --no-emit-project --output-file "$scratch/locked.txt"
-uv pip install --quiet --python "$scratch/env" --requirement "$scratch/locked.txt"
-uv pip install --quiet --python "$scratch/env" --no-deps "$repository"
+UV_PROJECT_ENVIRONMENT="$scratch/env" uv sync --quiet --locked --no-dev --no-editable \
+  --reinstall-package osetra --project "$(dirname "$0")/../.."
 "$scratch/env/bin/osetra" demo "$scratch/local"
 
 # Without numba here, a job that ran outside conda's environment would fail.
