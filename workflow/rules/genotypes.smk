@@ -7,6 +7,7 @@ rule store:
         "work/genotypes/{store}.parquet",
     log:
         "work/logs/store/{store}.log",
+    priority: 1  # all else waits for it
     conda:
         "../../envs/osetra.yaml"
     params:

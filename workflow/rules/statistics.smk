@@ -46,6 +46,7 @@ rule harmonise:
         "work/logs/harmonise/{dataset}.log",
     wildcard_constraints:
         dataset=having("summary_statistics"),
+    priority: 1  # frees the spill, which is gigabytes a tissue, before more are written
     conda:
         "../../envs/osetra.yaml"
     params:

@@ -19,4 +19,5 @@ def print_findings(folder: Path) -> None:
                     f"{row['analysed']} {'eGenes' if row['kind'] == 'qtl' else 'loci'}{share}"
                     + (f"; no call at {unanalysed} more (see `status` in loci.tsv)" if unanalysed else "")
                 )
-    print(f"Results are in {results}: {', '.join(sorted(p.name for p in results.glob('[!.]*')))}")
+    if names := sorted(path.name for path in results.glob("[!.]*")):
+        print(f"Results are in {results}: {', '.join(names)}")

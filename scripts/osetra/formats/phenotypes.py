@@ -46,7 +46,8 @@ def read_expression(path: Path, genotyped: Collection[str]) -> Expression:
     table = find_table(path, is_header, "header of a phenotype BED (#chr, start, end, gene id, then the samples)")
     geuvadis = is_geuvadis(table.first)
     genes: dict[str, int] = {}
-    chroms, tss, values, first = [], [], [], 0
+    chroms, tss, first = [], [], 0
+    values = bytearray()  # grows in place, where rows in a list would need their size again to be joined
     for line, fields in table.rows(width=len(table.first)):
         if geuvadis:  # Coord is the TSS, which a BED has as its end
             fields[:4] = fields[2], fields[3], fields[3], fields[0]
@@ -63,11 +64,11 @@ def read_expression(path: Path, genotyped: Collection[str]) -> Expression:
         chroms.append(chromosome(fields[0]))
         # Where a row spans the gene, FastQTL takes its start, and QTLtools the end that the strand points to.
         tss.append(end if first == 6 and fields[5] == "-" else min(start + 1, end))
-        values.append(table.numbers(line, fields[first:]))
+        values += table.numbers(line, fields[first:]).data
     if not genes:
         raise table.error(table.first_line, "no genes follow the header")
     samples = _people(table, table.first[first:], genotyped)
-    return Expression(samples, list(genes), chroms, np.array(tss, int), np.array(values))
+    return Expression(samples, list(genes), chroms, np.array(tss, int), np.frombuffer(values).reshape(len(genes), -1))
 
 
 def read_covariates(path: Path, known: Collection[str]) -> Covariates:

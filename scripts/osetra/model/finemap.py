@@ -72,13 +72,16 @@ class Finemapping:
         self.pip[keep] = self._pip
         self.set_aside, self.withheld = np.flatnonzero(~keep), withheld
         self.n_causal, self.log_bayes_factor = self._posterior.n_causal, self._posterior.log_bayes_factor
-        self.ah_probability = np.nan if withheld else min(1.0, float(self.n_causal[2:].sum()))
         self.ah_error, self.max_error = self._posterior.ah_error, self._posterior.max_error
         # More causal variants than allowed would fit better still.
         self.at_cap = bool(settings.max_causal < m and self.n_causal[-1] > 0.2)
 
     def __repr__(self) -> str:
         return f"Finemapping({len(self.pip)} variants, ah_probability={self.ah_probability:.3f}, {self.method})"
+
+    @property
+    def ah_probability(self) -> float:
+        return np.nan if self.withheld else min(1.0, float(self.n_causal[2:].sum()))
 
     @cached_property
     def causal_set(self) -> np.ndarray:

@@ -104,7 +104,7 @@ def _association(window: LocusData, row: Row, priors: Priors, job: Job) -> tuple
     result = Finemapping([evidence.track], settings, gamma, evidence.keep, evidence.withheld)
     if LEAD_COULD_EXPLAIN_ALL in data.flags and settings.likelihood != "gaussian" and result.ah_probability > 0.5:
         evidence = evidence._replace(withheld=LEAD_MISSING)
-        result.withheld, result.ah_probability = LEAD_MISSING, np.nan
+        result.withheld = LEAD_MISSING
     outcome = describe(ASSOCIATION, result, data, job)
     outcome.locus["n_conditional"] = len(data.association.conditional(evidence.keep))
     if not job["top_variants"]:

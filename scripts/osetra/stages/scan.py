@@ -37,12 +37,10 @@ def run(job: Job, stores: list[Path], loci: Path, study: Path) -> None:
         df = degrees_of_freedom(len(samples), len(basis))
 
     column = {sample: place for place, sample in enumerate(expression.samples)}
-    values = expression.values[:, [column[store.samples[place]] for place in samples]]
-    complete = np.isfinite(values).all(axis=1)
-    values[~complete] = 0.0
-    traits = adjust(np.array([*map(inverse_normal, values)]) if job["inverse_normal"] else values, basis)
-    traits = traits.astype(np.float32)
+    columns = [column[store.samples[place]] for place in samples]
+    traits, complete = _traits(expression.values, columns, basis, job["inverse_normal"])
     rows = _gene_rows(expression, job["window"])
+    del expression
     for row, is_complete, trait in zip(rows, complete, traits, strict=True):
         if row["chrom"] not in store.chromosomes:
             row["status"] = "no_genotypes"
@@ -61,6 +59,19 @@ def run(job: Job, stores: list[Path], loci: Path, study: Path) -> None:
         np.savez(out, samples=samples, basis=basis, min_maf=job["min_maf"], genes=np.array(chosen, str), traits=traits)
     threshold = None if "egenes" in dataset else job["egene_p"]
     write_loci(loci, rows, ledger, kind="qtl", samples=len(samples), covariates=len(basis), selection_p=threshold)
+
+
+def _traits(
+    expression: np.ndarray, columns: list[int], basis: np.ndarray, normalise: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adjusted expression, and whether each gene has all its values. A few genes at a time, to spare memory."""
+    traits, complete = np.empty((len(expression), len(columns)), np.float32), np.empty(len(expression), bool)
+    for genes in (slice(start, start + 1000) for start in range(0, len(expression), 1000)):
+        values = expression[genes].take(columns, axis=1)
+        complete[genes] = np.isfinite(values).all(axis=1)
+        values[~complete[genes]] = 0.0
+        traits[genes] = adjust(np.array([*map(inverse_normal, values)]) if normalise else values, basis)
+    return traits, complete
 
 
 def _gene_rows(expression: Expression, window: int) -> list[Row]:

@@ -19,7 +19,6 @@ from osetra.stages.loci import OK, Row, apply_pilot_filter, select_egenes
 from osetra.stages.plan import Job
 from osetra.stages.summary.genes import gene_loci
 from osetra.stages.summary.leads import as_leads, lead_columns, rank, strength
-from osetra.stages.summary.leads import variant_name as variant_name
 
 Survey = dict[str, Any]  # what `ingest` learnt about a dataset's files as a whole
 

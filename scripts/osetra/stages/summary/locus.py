@@ -15,7 +15,8 @@ from osetra.model.sample_sizes import share_of_samples
 from osetra.model.tails import t_of_z
 from osetra.stages.loci import Row
 from osetra.stages.summary.design import Design
-from osetra.stages.summary.loci import Survey, is_normal, variant_name
+from osetra.stages.summary.leads import variant_name
+from osetra.stages.summary.loci import Survey, is_normal
 from osetra.stages.summary.reference import Panel
 
 # `place` is among the usable variants of the locus's window. Only a GWAS keeps the file's own ids.
