@@ -99,6 +99,13 @@ def pairs():
     measure("One tissue from all pairs", fresh("pairs"), [row])
 
 
+def counts():
+    """All counts are read, and the genes of the first three chromosomes are analysed."""
+    genes = pd.read_csv(tissue["expression"], sep="\t", usecols=["gene_id"]).gene_id[: 3 * options.genes].tolist()
+    row = tissue | {"allele_counts": inputs / "simulated_counts.tsv.gz"}
+    measure("One tissue with allele counts, three chromosomes", fresh("counts"), [row], genes=genes)
+
+
 def tissues():
     whole = [tissue | {"dataset": f"tissue {number}"} for number in range(44)]
     measure("44 whole tissues, dry run", fresh("tissues"), whole, flags=["--dry-run", "--quiet"])
@@ -106,21 +113,13 @@ def tissues():
     measure(f"44 tissues, one gene in {options.thinning}", fresh("tissues"), thinned)
 
 
-def cores():
-    for count in (2, 1):
-        measure("One tissue under the preset paper", fresh("paper"), [tissue], count, preset="paper")
-
-
 PARTS = {
     "generate": lambda: write_study(inputs, options.chromosomes, options.variants, options.genes, options.samples),
     "expression": lambda: measure("One tissue from expression", fresh("expression"), [tissue]),
-    "cores": cores,
+    "one-core": lambda: measure("The same on one core", fresh("one-core"), [tissue], 1),
+    "paper": lambda: measure("The same under the preset paper", fresh("paper"), [tissue], preset="paper"),
     "pairs": pairs,
-    "counts": lambda: measure(
-        "One tissue with allele counts",
-        fresh("counts"),
-        [tissue | {"allele_counts": inputs / "simulated_counts.tsv.gz"}],
-    ),
+    "counts": counts,
     "tissues": tissues,
     "gather": gather,
     "tenfold": tenfold,

@@ -17,7 +17,7 @@ cost = {"cpu": 0.0, "model": 0.0}
 def sample(_, frame):
     """A signal waits for a compiled call to return, so a sample stands for all the time since the last."""
     now, file = time.process_time(), ""
-    while frame and not any(part in file for part in ("/osetra/", "importlib", "numba/core")):
+    while frame and not any(part in file for part in ("/osetra/", "importlib", "numba/core/dispatcher")):
         frame, file = frame.f_back, frame.f_code.co_filename
     cost["model"] += (now - cost["cpu"]) * ("/osetra/model/" in file)
     cost["cpu"] = now

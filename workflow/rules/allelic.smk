@@ -115,4 +115,4 @@ rule colocalisation:
     params:
         job=PLAN.job(None, []),
     shell:
-        "osetra stage concatenate --job {params.job:q} --parts {input:q} --tsv {output:q} 2> {log:q}"
+        "osetra stage concatenate --job {params.job:q} --parts {input:q} --table {output:q} 2> {log:q}"

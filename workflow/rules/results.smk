@@ -38,17 +38,15 @@ rule concatenate:
     input:
         all_batches("work/{dataset}/batches/{batch}.{{table}}.parquet"),
     output:
-        parquet="results/{table,variants|credible_sets}.parquet",
-        tsv="results/{table,variants|credible_sets}.tsv",
+        "results/{table,variants|credible_sets}.{form,parquet|tsv}",
     log:
-        "work/logs/{table}.log",
+        "work/logs/{table}.{form}.log",
     conda:
         "../../envs/osetra.yaml"
     params:
         job=lambda _: PLAN.job(None, list(PLAN.settings)),
     shell:
-        "osetra stage concatenate --job {params.job:q} --parts {input:q}"
-        " --parquet {output.parquet:q} --tsv {output.tsv:q} 2> {log:q}"
+        "osetra stage concatenate --job {params.job:q} --parts {input:q} --table {output:q} 2> {log:q}"
 
 
 rule export_ld:
@@ -84,4 +82,4 @@ rule ld:
     params:
         job=PLAN.job(None, []),
     shell:
-        "osetra stage concatenate --job {params.job:q} --parts {input:q} --tsv {output:q} 2> {log:q}"
+        "osetra stage concatenate --job {params.job:q} --parts {input:q} --table {output:q} 2> {log:q}"

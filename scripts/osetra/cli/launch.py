@@ -28,6 +28,8 @@ def launch(snakefile: Path, folder: Path, flags: list[str]) -> bool:
     ]
     command = [sys.executable, "-m", "snakemake", *flags, "--snakefile", str(snakefile), "--directory", str(folder)]
     command += ["--rerun-incomplete", "--show-failed-logs"]
+    if not any(flag.partition("=")[0] in ("--scheduler", "--profile") for flag in flags):
+        command += ["--scheduler", "greedy"]  # the other starts a solver for each job, while a core waits
     if not any(flag.startswith(_CORE_FLAGS) for flag in flags):
         command += ["--cores", str(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())]
 

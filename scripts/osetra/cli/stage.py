@@ -36,6 +36,7 @@ def _run(arguments: argparse.Namespace) -> None:
             type=kind,
             nargs="*" if parameter.annotation == list[Path] else None if required else "?",
             required=required,
+            default=None if required else parameter.default,
         )
     with without("pandas"):  # which pyarrow would import; a stage that needs it has it by now
         stage.run(**vars(options.parse_args(arguments.rest)))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -112,6 +113,7 @@ class Store:
             place = {sample: column for column, sample in enumerate(about["samples"])}
             self._columns.append(np.array([place[sample] for sample in self.samples]))
         self._files = [pq.ParquetFile(path) for path in paths]
+        self._locks = [Lock() for _ in paths]
         self._parts: dict[str, list[Part]] = {}
         for number, file in enumerate(self._files):
             metadata = file.metadata
@@ -126,7 +128,7 @@ class Store:
         return sorted((p for p in parts if p.region.start <= region.end and p.region.end >= region.start), key=_start)
 
     def sites(self, part: Part) -> pa.Table:
-        return self._files[part.file].read_row_group(part.group, SITES.names, use_threads=False)
+        return self._read(part, SITES.names)
 
     def calls(self, part: Part, samples: np.ndarray) -> np.ndarray:
         """Variants × the samples at these places."""
@@ -140,8 +142,12 @@ class Store:
             return self.calls(part, samples)
         return dosages.view(np.uint16).take(self._columns[part.file][samples], axis=1)
 
+    def _read(self, part: Part, columns: list[str]) -> pa.Table:
+        with self._locks[part.file]:  # Arrow does not promise that threads can share a reader
+            return self._files[part.file].read_row_group(part.group, columns, use_threads=False)
+
     def _matrix(self, part: Part, name: str) -> np.ndarray:
-        column = self._files[part.file].read_row_group(part.group, [name], use_threads=False)[name].combine_chunks()
+        column = self._read(part, [name])[name].combine_chunks()
         if column.null_count:
             return np.empty(0, np.uint8)
         width = len(column[0].as_py())

@@ -1,15 +1,17 @@
-"""Join the tables of all batches, one in memory at a time."""
+"""Join the tables of all batches, one in memory at a time, as Parquet or as text."""
 
 from pathlib import Path
 
-from osetra.formats.tables import conform, joint_schema, read_parquet, write_parquet_and_tsv, write_tsv
+from osetra.formats.tables import conform, joint_schema, parquet_writer, read_parquet, write_tsv
 from osetra.stages.plan import Job
 
 
-def run(job: Job, parts: list[Path], tsv: Path, parquet: Path | None = None) -> None:
+def run(job: Job, parts: list[Path], table: Path) -> None:
     schema = joint_schema(parts)
     tables = (conform(read_parquet(part), schema) for part in parts)
-    if parquet is None:
-        write_tsv(tsv, schema, tables)
-    else:
-        write_parquet_and_tsv(parquet, tsv, schema, tables, {"settings": job})
+    if table.suffix == ".tsv":
+        write_tsv(table, schema, tables)
+        return
+    with parquet_writer(table, schema, {"settings": job}) as out:
+        for part in tables:
+            out.write_table(part)

@@ -1,5 +1,6 @@
 """The cis association scan of one dataset, and its eGenes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ from osetra.stages.plan import Job
 from osetra.stages.samples import choose_samples
 
 
-def run(job: Job, stores: list[Path], loci: Path, study: Path) -> None:
+def run(job: Job, stores: list[Path], loci: Path, study: Path, threads: int = 1) -> None:
     dataset, store, ledger = job["dataset"], Store(stores), Ledger()
     expression = read_expression(Path(dataset["expression"]), set(store.samples))
     samples, basis = choose_samples(store, dataset, ledger, expression.samples)
@@ -49,7 +50,10 @@ def run(job: Job, stores: list[Path], loci: Path, study: Path) -> None:
     apply_pilot_filter(rows, job)
     _check_overlap(rows, store, dataset["expression"])
 
-    _scan(Cohort(store, samples, basis, job["min_maf"]), rows, traits, df, ledger)
+    cohort = Cohort(store, samples, basis, job["min_maf"])
+    with ThreadPoolExecutor(threads) as pool:
+        for counts in pool.map(lambda chrom: _scan(cohort, rows, traits, df, chrom), store.chromosomes):
+            ledger.update(counts)
     genes = {row["locus"]: place for place, row in enumerate(rows)}
     select_egenes(rows, job)
     assign_batches(rows, job["batches"])
@@ -92,32 +96,31 @@ def _check_overlap(rows: list[Row], store: Store, source: str) -> None:
         )
 
 
-def _scan(cohort: Cohort, rows: list[Row], traits: np.ndarray, df: float, ledger: Ledger) -> None:
-    """Fill in each gene's lead variant, with one matrix product for each block of the store."""
-    best = np.zeros(len(rows))
+def _scan(cohort: Cohort, rows: list[Row], traits: np.ndarray, df: float, chrom: str) -> Ledger:
+    """Fill in the lead of each gene of a chromosome, with one matrix product for each block of the store."""
+    own = np.flatnonzero([row["chrom"] == chrom and row["status"] == OK for row in rows])
+    rows, best, ledger = [rows[gene] for gene in own], np.zeros(len(own)), Ledger()
     starts, ends = (np.array([row[end] for row in rows]) for end in ("start", "end"))
-    for chrom in cohort.store.chromosomes:
-        on_chrom = np.array([row["chrom"] == chrom and row["status"] == OK for row in rows])
-        for part in cohort.store.parts(Region(chrom)):
-            genes = np.flatnonzero(on_chrom & (starts <= part.region.end) & (ends >= part.region.start))
-            if not len(genes):
-                continue
-            block = cohort.correlated(part, traits[genes])
-            firsts, lasts = np.searchsorted(block.pos, starts[genes]), np.searchsorted(block.pos, ends[genes], "right")
-            in_cis = np.zeros(len(block.pos), bool)
-            usable = np.flatnonzero(block.fate == 0)
-            correlations = block.correlations if len(usable) == len(block.pos) else block.correlations[:, usable]
-            for gene, first, last, r in zip(genes, firsts, lasts, correlations, strict=True):
-                in_cis[first:last] = True
-                low, high = np.searchsorted(usable, (first, last))
-                rows[gene]["n_window"] += int(high - low)
-                if high > low and abs(r[lead := low + np.abs(r[low:high]).argmax()]) >= abs(best[gene]):
-                    best[gene], rows[gene]["lead_variant"] = r[lead], block.sites["variant"][usable[lead]].as_py()
-            ledger.update({("variants in cis", FATES[f]): n for f, n in enumerate(np.bincount(block.fate[in_cis]))})
+    for part in cohort.store.parts(Region(chrom)):
+        genes = np.flatnonzero((starts <= part.region.end) & (ends >= part.region.start))
+        if not len(genes):
+            continue
+        block = cohort.correlated(part, traits[own[genes]])
+        firsts, lasts = np.searchsorted(block.pos, starts[genes]), np.searchsorted(block.pos, ends[genes], "right")
+        in_cis = np.zeros(len(block.pos), bool)
+        usable = np.flatnonzero(block.fate == 0)
+        correlations = block.correlations if len(usable) == len(block.pos) else block.correlations[:, usable]
+        for gene, first, last, r in zip(genes, firsts, lasts, correlations, strict=True):
+            in_cis[first:last] = True
+            low, high = np.searchsorted(usable, (first, last))
+            rows[gene]["n_window"] += int(high - low)
+            if high > low and abs(r[lead := low + np.abs(r[low:high]).argmax()]) >= abs(best[gene]):
+                best[gene], rows[gene]["lead_variant"] = r[lead], block.sites["variant"][usable[lead]].as_py()
+        ledger.update({("variants in cis", FATES[f]): n for f, n in enumerate(np.bincount(block.fate[in_cis]))})
     t = t_statistic(best, df)
     for row, z, p in zip(rows, t.tolist(), p_value(t, df).tolist(), strict=True):
-        if row["status"] == OK:
-            row.update({"lead_z": z, "lead_p": p} if row["n_window"] else {"status": "no_variants"})
+        row.update({"lead_z": z, "lead_p": p} if row["n_window"] else {"status": "no_variants"})
+    return ledger
 
 
 class ExpressionStudy:
