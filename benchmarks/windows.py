@@ -10,7 +10,7 @@ import numpy as np
 
 import osetra
 from osetra.formats.phenotypes import read_expression
-from osetra.model.association import adjust
+from osetra.model.association import AdjustedVectors
 from peers import dap_g, has_dap_g, has_susie, susie
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -23,7 +23,7 @@ loci = [(chr22().genotypes[chr22().window(tss)], y) for tss, y in zip(expression
 
 def ours(genotypes, trait):
     """From raw genotypes and the trait to the sets, as susieR's fit is."""
-    vectors = adjust(genotypes).astype(np.float32)
+    vectors = AdjustedVectors(genotypes)[:]
     return osetra.finemap(statistics(vectors, trait), genotypes=genotypes.T, n=len(trait)).credible_sets
 
 

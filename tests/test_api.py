@@ -22,7 +22,7 @@ def changed(array, place, value):
         ({"n": 10, "n_covariates": 9}, "too few"),
         ({"z": Z[:-1]}, "39 statistics but LD is 40 × 40"),
         ({"z": changed(Z, 2, np.nan)}, "z of variant 3 is nan"),
-        ({"z": []}, "1 to 50,000 variants"),
+        ({"z": []}, "1 to 100,000 variants"),
         ({"z": ["a"] * 40}, "array of numbers"),
         ({"ld": changed(LD, (1, 4), np.nan)}, "row 2, column 5 .* not a number"),
         ({"ld": np.triu(LD)}, "mirror image"),

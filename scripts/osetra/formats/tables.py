@@ -38,6 +38,14 @@ def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
     return pq.ParquetFile(path).read(columns, use_threads=False).replace_schema_metadata()
 
 
+def row_groups(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """A large table, a part at a time."""
+    read_about(path)
+    file = pq.ParquetFile(path)
+    for group in range(file.num_row_groups):
+        yield file.read_row_group(group, columns, use_threads=False).replace_schema_metadata()
+
+
 def read_about(path: Path) -> dict[str, Any]:
     about: dict[str, Any] = json.loads((pq.read_schema(path).metadata or {}).get(b"osetra", "{}"))
     if about.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:

@@ -6,7 +6,7 @@ from typing import Any
 
 from osetra.errors import InputError
 
-MAX_VARIANTS = 50_000
+MAX_VARIANTS = 100_000
 MAX_CAUSAL = 15
 
 _CHOICES = {

@@ -8,8 +8,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from osetra.stages.loci import selected
-
 MAX_ROWS = 500_000
 _PLAIN_BYTES = 1_000_000  # up to here the table stays readable in the page's source
 _TEXTS = ("dataset", "locus", "symbol", "evidence", "status", "flags", "lead_variant")
@@ -18,7 +16,6 @@ _DECIMALS = {"ah_probability": 3, "ah_q": 3, "n_conditional": 0, "n_credible_set
 
 def pack_loci(loci: pa.Table) -> dict[str, Any]:
     """A text column is its distinct values, and each row's place in them."""
-    loci = selected(loci)
     if "counts_used" in loci.column_names:  # where counts were not used, the row repeats the association's
         loci = loci.filter(loci["counts_used"].fill_null(True))
         marked = pc.binary_join_element_wise(loci["evidence"], "(simulated counts)", " ")

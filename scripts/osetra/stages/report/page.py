@@ -20,7 +20,7 @@ from osetra.figures.across import k_panel, log10, trend_panel
 from osetra.figures.panels import Panel, p_text
 from osetra.figures.svg import render
 from osetra.formats.files import write_texts
-from osetra.stages.loci import Row, selected
+from osetra.stages.loci import Row
 from osetra.stages.plan import Job
 from osetra.stages.report.across import compare_datasets, read_rows, trend_points
 from osetra.stages.report.locus_table import pack_loci
@@ -69,7 +69,7 @@ def _page_text(results: Results, ledger: list[Row], views: list[Row]) -> str:
     datasets, across = list(results.datasets.values()), results.across
     points, pairs = trend_points(datasets), [row for row in across["replication"] if _is_pair(row)]
     tested = sorted((row for row in pairs if row["shared_egenes"]), key=lambda row: -row["shared_egenes"])
-    chosen = {kind: selected(results.association(kind)) for kind in ("qtl", "gwas")}
+    chosen = {kind: results.association(kind) for kind in ("qtl", "gwas")}
     called = {kind: loci.filter(pc.is_valid(loci["ah"])) for kind, loci in chosen.items()}
     titles = {"qtl": "eGenes of all QTL datasets", "gwas": "GWAS loci"}
     totals = defaultdict[str, Counter[str]](Counter)

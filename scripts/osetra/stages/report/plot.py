@@ -43,16 +43,13 @@ def figure_name(row: Row) -> str:
 
 def _find(results: Results, name: str, dataset: str | None) -> list[Row]:
     """The rows that can be drawn, strongest first."""
-    loci = results.loci.filter(pc.equal(results.loci["evidence"], ASSOCIATION))
-    if dataset is not None:
-        if dataset not in results.datasets:
-            raise InputError(unknown_name(dataset, list(results.datasets), "dataset "))
-        loci = loci.filter(pc.equal(loci["dataset"], dataset))
-    rows = _named(loci, name)
-    if not rows:
-        raise InputError(f"no locus, gene symbol or lead variant is named {name}; see results/loci.tsv")
+    if dataset is not None and dataset not in results.datasets:
+        raise InputError(unknown_name(dataset, list(results.datasets), "dataset "))
+    rows = _named(results.loci.filter(pc.equal(results.loci["evidence"], ASSOCIATION)), name, dataset)
     drawn = sorted((row for row in rows if row["n_variants"]), key=lambda row: -(row["log10_bayes_factor"] or 0))
     if not drawn:
+        if not (rows := _named(results.statuses(), name, dataset)):
+            raise InputError(f"no locus, gene symbol or lead variant is named {name}; see results/loci.tsv")
         statuses = ", ".join(sorted({row["status"] for row in rows}))
         raise InputError(f"{name} was not fine-mapped: its status is {statuses}")
     if len(genes := {gene_key(row["locus"]): row["locus"] for row in drawn}) > 1:
@@ -60,8 +57,9 @@ def _find(results: Results, name: str, dataset: str | None) -> list[Row]:
     return drawn
 
 
-def _named(loci: pa.Table, name: str) -> list[Row]:
+def _named(loci: pa.Table, name: str, dataset: str | None) -> list[Row]:
     """By id with any version; failing that, by id, symbol or lead variant in any letter case."""
+    loci = loci if dataset is None else loci.filter(pc.equal(loci["dataset"], dataset))
     versions = [locus for locus in pc.unique(loci["locus"]).to_pylist() if gene_key(locus) == gene_key(name)]
     masks = [pc.is_in(loci["locus"], pa.array(versions, pa.string()))]
     masks += [pc.equal(pc.utf8_lower(loci[column]), name.lower()) for column in ("locus", "symbol", "lead_variant")]

@@ -18,8 +18,8 @@ from osetra.figures.colours import BLUE, EVIDENCE_COLOURS
 from osetra.figures.locus import Fit, LocusView
 from osetra.figures.panels import shortened
 from osetra.formats.names import gene_key
-from osetra.formats.tables import read_about, read_parquet
-from osetra.stages.loci import ASSOCIATION, LocusData, Row
+from osetra.formats.tables import read_about, read_parquet, row_groups
+from osetra.stages.loci import ASSOCIATION, LocusData, Row, selected
 from osetra.stages.report.across import read_rows
 from osetra.stages.studies import open_batch
 
@@ -40,14 +40,22 @@ class Locus(NamedTuple):
 
 
 class Results:
+    """`loci` has only the eGenes and GWAS loci: at the size of GTEx, the other genes would be most of the memory."""
+
     def __init__(self, loci: Path, variants: Path, digest: Path, allelic: list[Path]) -> None:
-        self.loci, self._variants, self._allelic = read_parquet(loci), variants, {path.stem: path for path in allelic}
+        self._loci, self._variants, self._allelic = loci, variants, {path.stem: path for path in allelic}
         self.settings, self.across = read_about(loci)["settings"], read_about(digest)
         self.datasets: dict[str, Row] = {row["dataset"]: row for row in self.across["datasets"]}
-        names = read_parquet(digest)
-        self.loci = self.loci.append_column(
-            "symbol", names["symbol"].take(pc.index_in(self.loci["locus"], names["locus"]))
-        )
+        self._symbols = read_parquet(digest)
+        self.loci = self._with_symbols(pa.concat_tables(map(selected, row_groups(loci))))
+
+    def statuses(self) -> pa.Table:
+        """Of every locus, chosen or not."""
+        return self._with_symbols(read_parquet(self._loci, ["dataset", "locus", "status", "lead_variant"]))
+
+    def _with_symbols(self, loci: pa.Table) -> pa.Table:
+        places = pc.index_in(loci["locus"], self._symbols["locus"])
+        return loci.append_column("symbol", self._symbols["symbol"].take(places))
 
     def allelic_rows(self, name: str) -> list[Row]:
         """A table of results/allelic."""
@@ -75,8 +83,7 @@ class Results:
         return list(islice((key for turn in turns for key in turn if key), count))
 
     def variant_groups(self, columns: list[str]) -> Iterator[pa.Table]:
-        file = pq.ParquetFile(self._variants)
-        return (file.read_row_group(group, columns, use_threads=False) for group in range(file.num_row_groups))
+        return row_groups(self._variants, columns)
 
     def open_loci(self, keys: list[tuple[str, str]]) -> Iterator[Locus]:
         """Loci by (dataset, locus), in the order that is cheapest to read."""

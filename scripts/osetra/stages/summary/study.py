@@ -15,13 +15,13 @@ from osetra.model.evidence import Association
 from osetra.model.imputation import impute
 from osetra.model.ld import LD
 from osetra.model.missing_lead import LEAD_COULD_EXPLAIN_ALL, LEAD_MISSING, could_explain_all
-from osetra.model.settings import MAX_VARIANTS
 from osetra.stages.cohort import Cohort
 from osetra.stages.loci import LocusData, Row, region_of
 from osetra.stages.summary.reference import Genotypes, Matrices, Reference
 
 MHC = Region("6", 25_000_000, 34_000_000)  # the extended MHC, on GRCh37 and on GRCh38
 _SPARSE = 0.5
+_MOST_IMPUTED = 50_000  # variants in a locus, typed ones included
 
 
 class SummaryStudy:
@@ -54,7 +54,7 @@ class SummaryStudy:
             source = np.full(len(sites), -1)
             source[typed] = np.arange(len(typed))
             merit = np.where(source >= 0, np.inf, r2pred)
-            best = np.sort(np.argsort(-merit, kind="stable")[:MAX_VARIANTS])
+            best = np.sort(np.argsort(-merit, kind="stable")[: max(_MOST_IMPUTED, len(typed))])
             kept = best[merit[best] >= self._about["imputation"]["min_r2pred"]]
             t, ld, source = t[kept], ld.subset(kept), source[kept]
             imputed = source < 0
