@@ -1,4 +1,4 @@
-# The target `papers`. An ordinary run makes none of this.
+# The target `papers`. An ordinary run makes none of this, unless an earlier one did.
 
 
 include: "papers_plan.smk"

@@ -14,6 +14,9 @@ def check_correlation_matrix(matrix: np.ndarray, ridge: float) -> None:
     """Rows and columns in the messages count from 1."""
     for start in range(0, len(matrix), 256):
         rows = matrix[start : start + 256]
+        asymmetry = np.abs(rows[:, start:] - matrix[start:, start : start + 256].T).max()
+        if asymmetry <= _ROUNDING and max(rows.max(), -rows.min()) <= 1.1:  # false for NaN
+            continue
         faults = {
             "is not a number; a monomorphic variant causes this, and must be left out": ~np.isfinite(rows),
             "is outside -1 to 1, so this is no correlation matrix": np.abs(rows) > 1.1,
