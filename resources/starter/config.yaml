@@ -2,7 +2,11 @@
 # Paths here and in the sheet are absolute, or relative to the folder above this one.
 # docs/studies.md has ready configs for published studies, and how to fill the sheet from a GTEx download.
 
-# One row for each tissue or GWAS. Give genotypes, and either expression or summary_statistics.
+# One row for each tissue or GWAS. Give genotypes, and either expression or summary_statistics:
+#   dataset  genotypes               expression    covariates            summary_statistics  sample_size
+#   Liver    data/chr{chrom}.vcf.gz  liver.bed.gz  liver.covariates.txt  NA                  NA
+#   HDL      1000G/EUR.pgen          NA            NA                    hdl.tsv.gz          100000
+# Separate cells by tabs or commas. An unused one is empty or NA.
 datasets: config/datasets.tsv
 
 # preset: default         # `paper` runs the published model: top 50 variants, Gaussian likelihood
