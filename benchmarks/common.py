@@ -52,7 +52,7 @@ def egenes():
     expression = read_expression(EXPRESSION, chr22().samples)
     basis = covariate_basis(read_covariates(COVARIATES, chr22().samples).values)
     vectors = adjust(chr22().genotypes, basis).astype(np.float32)
-    traits = adjust(np.array([inverse_normal(values) for values in expression.values]), basis)
+    traits = adjust(inverse_normal(expression.values), basis)
     for gene, tss, trait in zip(expression.genes, expression.tss, traits, strict=True):
         window = vectors[chr22().window(tss)]
         t = t_statistic(window @ trait, 303)

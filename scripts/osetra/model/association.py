@@ -31,14 +31,19 @@ def adjust(values: np.ndarray, basis: np.ndarray | None = None) -> np.ndarray:
     return residuals
 
 
-def residual_scale(centred: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
-    """1 / the length of each row's residual, without forming it; 0 where single precision shows none."""
-    total = left = np.einsum("ij,ij->i", centred, centred)
-    if basis is not None and len(basis):
-        explained = centred @ basis.T.astype(np.float32)
-        left = total - np.einsum("ij,ij->i", explained, explained)
+def partial_correlations(
+    centred: np.ndarray, basis: np.ndarray | None, traits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each row varies beside the covariates, as far as single precision shows; and traits × rows of r.
+
+    The traits are adjusted, and one side is enough: the rows' residuals are never formed.
+    """
+    others = traits if basis is None or not len(basis) else np.vstack([traits, basis], dtype=np.float32)
+    products, explained = np.split(others @ centred.T, [len(traits)])
+    total = np.einsum("ij,ij->i", centred, centred)
+    left = total - np.einsum("ij,ij->j", explained, explained)
     varies = left > 1e-4 * total + 1e-9
-    return varies / np.sqrt(np.where(varies, left, 1))
+    return varies, products * (varies / np.sqrt(np.where(varies, left, 1)))
 
 
 class AdjustedVectors:
@@ -60,11 +65,13 @@ class AdjustedVectors:
 
 
 def inverse_normal(values: np.ndarray) -> np.ndarray:
-    """Normal quantiles of rank/(n + 1), with the mean rank for ties. NaN stays."""
-    seen = ~np.isnan(values)
-    _, inverse, counts = np.unique(values[seen], return_inverse=True, return_counts=True)
-    result = np.full(len(values), np.nan)
-    result[seen] = scipy.special.ndtri((np.cumsum(counts) - (counts - 1) / 2)[inverse] / (seen.sum() + 1))
+    """Along the last axis, normal quantiles of rank/(n + 1), with the mean rank for ties."""
+    n, order = values.shape[-1], np.argsort(values)
+    ordered, places = np.take_along_axis(values, order, -1), np.arange(n)
+    first = np.maximum.accumulate(places * (np.diff(ordered, prepend=-np.inf) > 0), -1)
+    from_end = np.maximum.accumulate(places * (np.diff(ordered[..., ::-1], prepend=np.inf) < 0), -1)[..., ::-1]
+    quantiles, result = scipy.special.ndtri((np.arange(2 * n - 1) / 2 + 1) / (n + 1)), np.empty(values.shape)
+    np.put_along_axis(result, order, quantiles[first + n - 1 - from_end], -1)
     return result
 
 

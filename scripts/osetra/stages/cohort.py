@@ -9,7 +9,7 @@ import pyarrow as pa
 from osetra.formats.calls import alt_counts, centred_counts
 from osetra.formats.names import Region
 from osetra.formats.store import SITES, Part, Store
-from osetra.model.association import adjust, residual_scale
+from osetra.model.association import adjust, partial_correlations
 from osetra.model.ld import Index, can_hold
 
 USABLE = "usable"
@@ -18,7 +18,7 @@ WINDOW_SITES = SITES.append(pa.field("alt_frequency", pa.float32()))
 
 
 class Block:
-    """One part of the store. `fate` indexes FATES. With adjusted `traits`, it has their `correlations` too."""
+    """One part of the store. `fate` indexes FATES. `correlations` has a row for each of the adjusted `traits`."""
 
     def __init__(
         self,
@@ -34,11 +34,9 @@ class Block:
         sites = store.sites(part)
         self.pos = sites["pos"].to_numpy()
         centred, means = centred_counts(self._stored)
-        scale = residual_scale(centred, basis)
-        if traits is not None:  # adjusted on one side is enough, and saves most of the work
-            self.correlations = traits @ centred.T * scale
+        varies, self.correlations = partial_correlations(centred, basis, centred[:0] if traits is None else traits)
         self.sites = sites.append_column(WINDOW_SITES.field(-1), pa.array(means / 2, pa.float32()))
-        self.fate = np.where(scale > 0, FATES.index(USABLE), FATES.index("no_variation"))
+        self.fate = np.where(varies, FATES.index(USABLE), FATES.index("no_variation"))
         self.fate[np.minimum(means, 2 - means) / 2 < min_maf - 1e-9] = FATES.index("low_maf")
         seen = set()
         for row in np.flatnonzero((np.diff(self.pos, prepend=-1) == 0) | (np.diff(self.pos, append=-1) == 0)).tolist():

@@ -74,7 +74,7 @@ def _traits(
         values = expression[genes].take(columns, axis=1)
         complete[genes] = np.isfinite(values).all(axis=1)
         values[~complete[genes]] = 0.0
-        traits[genes] = adjust(np.array([*map(inverse_normal, values)]) if normalise else values, basis)
+        traits[genes] = adjust(inverse_normal(values) if normalise else values, basis)
     return traits, complete
 
 
