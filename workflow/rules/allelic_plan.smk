@@ -5,8 +5,7 @@ from osetra.stages.allelic.plan import allelic_settings
 try:
     ALLELIC = allelic_settings(PLAN)
 except InputError as error:
-    print(f"{ERROR_PREFIX}{error}", file=sys.stderr)
-    sys.exit(2)
+    refuse(error)
 
 COUNTED = [key for key, row in PLAN.datasets.items() if "allele_counts" in row]
 TESTED = [key for key, row in PLAN.datasets.items() if "joint_statistics" in row]

@@ -14,14 +14,20 @@ from osetra.stages.plan import MODEL_SETTINGS, Plan, file_stamp
 mark_alive()
 put_on_path()
 
+
+def refuse(cause):
+    """One line, where Snakemake would print a traceback."""
+    print(f"{ERROR_PREFIX}{cause}", file=sys.stderr)
+    sys.exit(2)
+
+
 try:
     # What --config, --configfile or an importing workflow gave takes precedence.
     settings = read_config(CONFIG_PATH) if CONFIG_PATH.exists() else {}
     update_config(settings, config)
     PLAN = Plan(settings)
 except InputError as error:
-    print(f"{ERROR_PREFIX}{error}", file=sys.stderr)
-    sys.exit(2)
+    refuse(error)
 
 
 wildcard_constraints:

@@ -14,11 +14,6 @@ FIGURES = {
 }
 
 
-def refuse(cause):
-    print(f"{ERROR_PREFIX}{cause}", file=sys.stderr)
-    sys.exit(2)
-
-
 def preference(row):
     return "samples" in row, "expression" not in row, row["genotypes"], row.get("samples", "")
 
@@ -39,10 +34,7 @@ PANEL_DATASET = panel_dataset()
 
 def panel_stores(wildcards):
     if PANEL_DATASET is None:
-        print(
-            f"{ERROR_PREFIX}{PLAN.settings['datasets']}: the simulations need a dataset with genotypes", file=sys.stderr
-        )
-        sys.exit(2)
+        refuse(f"{PLAN.settings['datasets']}: the simulations need a dataset with genotypes")
     return PLAN.stores(PANEL_DATASET)
 
 

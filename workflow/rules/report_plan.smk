@@ -7,8 +7,7 @@ from osetra.stages.report.plan import gene_list_files, sources
 try:
     GENE_LISTS = gene_list_files(PLAN)
 except InputError as error:
-    print(f"{ERROR_PREFIX}{error}", file=sys.stderr)
-    sys.exit(2)
+    refuse(error)
 
 REPORT = PLAN.settings["report"]
 STUDIES = {key: study(SimpleNamespace(dataset=key)) for key in PLAN.datasets}

@@ -1,13 +1,6 @@
 include: "statistics_plan.smk"
 
 
-SUMMARY_DATASETS = [key for key, row in PLAN.datasets.items() if "summary_statistics" in row]
-if SUMMARY_DATASETS:
-    TARGETS.append("results/harmonisation.tsv")
-
-STATISTICS_COLUMNS = ["summary_statistics", "in_sample_ld", "loci", "chain"]
-
-
 rule ingest:
     """Read summary statistics of any format, lift them over, and find the regions of their loci."""
     input:

@@ -1,26 +1,16 @@
-# Which datasets of summary statistics take their TSS from the annotation.
+# Which datasets have summary statistics, and what their rules are given.
 
-from functools import cache
-from pathlib import Path
+SUMMARY_DATASETS = [key for key, row in PLAN.datasets.items() if "summary_statistics" in row]
+TAKE_GTF = set(filter(PLAN.takes_gtf, SUMMARY_DATASETS))
+STATISTICS_COLUMNS = ["summary_statistics", "in_sample_ld", "loci", "chain"]
 
-
-@cache
-def takes_gtf(key):
-    """Only genes without distances need it, so a new annotation reruns no other dataset."""
-    if "gtf" not in PLAN.settings:
-        return False
-    from osetra.formats.sumstats.columns import StatisticsFile
-
-    try:
-        first = StatisticsFile(Path(PLAN.files(key, "summary_statistics")[0]), PLAN.statistics(key)["columns"])
-    except InputError:  # which `ingest` will report
-        return False
-    return "gene" in first.layout.places and "distance" not in first.layout.places
+if SUMMARY_DATASETS:
+    TARGETS.append("results/harmonisation.tsv")
 
 
 def tss_annotation(wildcards):
-    return [PLAN.settings["gtf"]] if takes_gtf(wildcards.dataset) else []
+    return [PLAN.settings["gtf"]] if wildcards.dataset in TAKE_GTF else []
 
 
 def statistics_job(settings, columns):
-    return lambda w: loci_job(settings + ["gtf"] * takes_gtf(w.dataset), columns, statistics=True)(w)
+    return lambda w: loci_job(settings + ["gtf"] * (w.dataset in TAKE_GTF), columns, statistics=True)(w)

@@ -138,10 +138,21 @@ class Plan:
             return True
         if "genes" in self.settings or "region" in self.settings or self._input_bytes(key) < _GENOME_WIDE_BYTES:
             return False
+        return "gene" in self._roles(key)
+
+    def takes_gtf(self, key: str) -> bool:
+        """Only genes without distances need it, so a new annotation reruns no other summary statistics."""
+        return "gtf" in self.settings and self._roles(key) & {"gene", "distance"} == {"gene"}
+
+    def _roles(self, key: str) -> set[str]:
+        """Of the columns of a dataset's statistics. Of a file that cannot be read, none: `ingest` will say why."""
         from osetra.formats.sumstats.columns import StatisticsFile
 
-        first = StatisticsFile(Path(self.files(key, "summary_statistics")[0]), self.statistics(key)["columns"])
-        return "gene" in first.layout.places
+        try:
+            first = StatisticsFile(Path(self.files(key, "summary_statistics")[0]), self.statistics(key)["columns"])
+        except InputError:
+            return set()
+        return set(first.layout.places)
 
     def store_inputs(self, store: str) -> list[str]:
         return [str(file) for file in companion_files(Path(self.genotype_files[store]))]
