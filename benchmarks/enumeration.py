@@ -52,6 +52,4 @@ with tempfile.TemporaryDirectory() as folder:
             gap = np.abs(np.loadtxt(f"{folder}/out_post", usecols=2, skiprows=1) - ours(z, ld)[0]).max()
             print(f"{gene}: CAVIAR {theirs:.0f} s, Osetra {1e3 * times[index]:.1f} ms", end=", ")
             print(f"{theirs / times[index]:,.0f}×; PIPs within {gap:.0e}")
-            print(
-                f"That is {theirs / times.mean():,.0f}× the mean, and {theirs / np.mean(distinct):,.0f}× without proxies"
-            )
+            print(f"{theirs / times.mean():,.0f}× the mean, and {theirs / np.mean(distinct):,.0f}× without proxies")
