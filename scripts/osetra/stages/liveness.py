@@ -26,7 +26,7 @@ def clear_dead_run(folder: Path) -> None:
     with suppress(OSError):
         fcntl.flock(_lock_file(folder), fcntl.LOCK_EX | fcntl.LOCK_NB)
         shutil.rmtree(folder / ".snakemake/locks", ignore_errors=True)
-        for part in ("work", "results"):
+        for part in ("work", "results", "individual"):
             for partial in (folder / part).rglob(".*.partial.*"):
                 partial.unlink()
     mark_alive(folder)
