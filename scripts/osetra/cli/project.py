@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +53,9 @@ def _install(contents: dict[str, bytes], folder: Path) -> None:
     for name, content in contents.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise InputError(f"{folder / name} exists and would be lost; choose another folder, or use `osetra run`")
-    from osetra.formats.files import atomic
+    from osetra.formats.files import write_files
 
-    with ExitStack() as stack:
-        for name, content in contents.items():
-            if not (folder / name).exists():
-                stack.enter_context(atomic(folder / name)).write_bytes(content)
+    write_files({folder / name: content for name, content in contents.items() if not (folder / name).exists()})
 
 
 def _init(arguments: argparse.Namespace) -> None:

@@ -59,8 +59,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_texts(texts: dict[Path, str]) -> None:
+def write_files(contents: dict[Path, bytes]) -> None:
     """Small files that belong together: none appears unless all could be written."""
     with ExitStack() as stack:
-        for path, text in texts.items():
-            stack.enter_context(atomic(path)).write_text(text, encoding="utf-8")
+        for path, content in contents.items():
+            stack.enter_context(atomic(path)).write_bytes(content)
+
+
+def write_texts(texts: dict[Path, str]) -> None:
+    write_files({path: text.encode() for path, text in texts.items()})

@@ -42,6 +42,9 @@ class Region(NamedTuple):
             raise InputError(f"{text!r} is not a region such as chr22 or chr22:20000000-21000000")
         return cls(chromosome(match[1]), *(int(end) for end in match.groups()[1:] if end))
 
+    def overlaps(self, other: "Region") -> bool:
+        return self.chrom == other.chrom and self.start <= other.end and other.start <= self.end
+
     def widened(self, flank: int) -> "Region":
         return Region(self.chrom, max(1, self.start - flank), min(self.end + flank, 2**31 - 1))
 

@@ -125,7 +125,7 @@ class Store:
     def parts(self, region: Region) -> list[Part]:
         """In order of position."""
         parts = self._parts.get(region.chrom, [])
-        return sorted((p for p in parts if p.region.start <= region.end and p.region.end >= region.start), key=_start)
+        return sorted((p for p in parts if p.region.overlaps(region)), key=_start)
 
     def sites(self, part: Part) -> pa.Table:
         return self._read(part, SITES.names)

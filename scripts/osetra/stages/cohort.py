@@ -100,15 +100,12 @@ class Cohort:
         self.store, self.samples, self.basis, self._min_maf = store, samples, basis, min_maf
         self._held: dict[Part, Block] = {}
 
-    def block(self, part: Part) -> Block:
-        return self._held.get(part) or Block(self.store, part, self.samples, self.basis, self._min_maf)
-
-    def correlated(self, part: Part, traits: np.ndarray) -> Block:
+    def block(self, part: Part, traits: np.ndarray | None = None) -> Block:
         return Block(self.store, part, self.samples, self.basis, self._min_maf, traits)
 
     def window(self, region: Region) -> Window:
         parts = self.store.parts(region)
         if not self._held.keys() >= set(parts):
             self._held = {part: self._held[part] for part in parts if part in self._held}  # first make room
-            self._held = {part: self.block(part) for part in parts}
+            self._held = {part: self._held.get(part) or self.block(part) for part in parts}
         return Window([self._held[part] for part in parts], region, len(self.samples))

@@ -105,7 +105,7 @@ def _scan(cohort: Cohort, rows: list[Row], traits: np.ndarray, df: float, chrom:
         genes = np.flatnonzero((starts <= part.region.end) & (ends >= part.region.start))
         if not len(genes):
             continue
-        block = cohort.correlated(part, traits[own[genes]])
+        block = cohort.block(part, traits[own[genes]])
         firsts, lasts = np.searchsorted(block.pos, starts[genes]), np.searchsorted(block.pos, ends[genes], "right")
         in_cis = np.zeros(len(block.pos), bool)
         usable = np.flatnonzero(block.fate == 0)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from osetra.errors import InputError
 from osetra.formats.genotypes import ld_files
 from osetra.formats.names import Region, merge_regions
+from osetra.formats.positions import inside
 from osetra.formats.store import SITES, Store
 from osetra.formats.sumstats.ld import LDMatrix
 from osetra.formats.tables import read_parquet
@@ -63,7 +64,7 @@ def _probes(first: list[Region], second: list[Region]) -> list[Region]:
             Region(one.chrom, max(one.start, two.start), min(one.end, two.end))
             for one in first
             for two in others
-            if one.chrom == two.chrom and one.start <= two.end and two.start <= one.end
+            if one.overlaps(two)
         ]
         if shared:
             spread = np.unique(np.linspace(0, len(shared) - 1, _PROBES).round().astype(int))
@@ -78,9 +79,7 @@ def _site_reader(dataset: Row, stores: list[Path]) -> Callable[[Region], pa.Tabl
     def sites(region: Region) -> pa.Table:
         tables = [store.sites(part) for part in store.parts(region)] if store else []
         tables += [
-            LDMatrix(*files).sites.select(SITES.names).cast(SITES)
-            for own, files in matrices
-            if own.chrom == region.chrom and own.start <= region.end and region.start <= own.end
+            LDMatrix(*files).sites.select(SITES.names).cast(SITES) for own, files in matrices if own.overlaps(region)
         ]
         return _inside(pa.concat_tables([SITES.empty_table(), *tables]), region)
 
@@ -88,8 +87,7 @@ def _site_reader(dataset: Row, stores: list[Path]) -> Callable[[Region], pa.Tabl
 
 
 def _inside(sites: pa.Table, region: Region) -> pa.Table:
-    pos = sites["pos"].to_numpy()
-    return sites.filter((pos >= region.start) & (pos <= region.end))
+    return sites.filter(inside([region], region.chrom, sites["pos"].to_numpy()))
 
 
 def _keys(sites: pa.Table) -> pa.Array:

@@ -45,7 +45,7 @@ def find_calls(
     rank, swapped = np.full(len(wanted), 9), np.zeros(len(wanted), bool)
     known = np.sort(places)
     for part in store.parts(Region(region.chrom)):
-        near = by_id and part.region.start <= region.end and part.region.end >= region.start
+        near = by_id and part.region.overlaps(region)
         if not (near or np.ptp(np.searchsorted(known, [part.region.start, part.region.end + 1]))):
             continue
         sites = store.sites(part)

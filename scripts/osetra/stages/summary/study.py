@@ -65,9 +65,8 @@ class SummaryStudy:
         if names.null_count < len(names):
             sites = sites.append_column("source_variant", names)
         association = Association(t, ld, df, self._about["panel_size"], n, imputed)
-        chrom, start, end = region_of(row)
         flags = {
-            "mhc": chrom == MHC.chrom and start <= MHC.end and end >= MHC.start,
+            "mhc": region_of(row).overlaps(MHC),
             LEAD_MISSING: row.get("lead_fate"),
             LEAD_COULD_EXPLAIN_ALL: row.get("lead_fate") and could_explain_all(association, row["lead_z"]),
         }
